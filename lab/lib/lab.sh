@@ -1,0 +1,33 @@
+# shellcheck shell=bash source-path=SCRIPTDIR
+# Loads the lab's parts. The caller sets LAB to the lab/ folder.
+
+source "$LAB/lib/common.sh"
+source "$LAB/lib/cache.sh"
+source "$LAB/lib/apt.sh"
+source "$LAB/lib/kernel.sh"
+source "$LAB/lib/initrd.sh"
+source "$LAB/lib/rootfs.sh"
+source "$LAB/lib/driver.sh"
+source "$LAB/lib/payload.sh"
+source "$LAB/lib/qemu.sh"
+
+kernel=6.12
+driver=none
+
+# lab_option OPTION VALUE: the options that lab/run and lab/prepare share.
+lab_option() {
+	need_value "$@"
+	case $1 in
+	--kernel) need_choice "$1" "$2" 6.1 6.12 && kernel=$2 ;;
+	--driver) need_choice "$1" "$2" none && driver=$2 ;;
+	esac
+}
+
+lab_prepare() {
+	need_host_packages qemu-system-x86
+	cache_open
+	kernel_prepare "$kernel"
+	initrd_prepare
+	rootfs_prepare
+	driver_prepare "$driver"
+}

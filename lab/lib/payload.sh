@@ -1,0 +1,52 @@
+# shellcheck shell=bash
+# What changes from run to run: the programs under test, the script and its folder. It travels
+# as tar archives laid end to end on one disk, which init unpacks over the root.
+
+payload_make_programs() {
+	local repo=$LAB/.. log
+	[[ ${GPUGUARD_LAB_NO_MAKE:-} != 1 && -f $repo/Makefile ]] || return 0
+	# The lock keeps simultaneous runs from building the same files.
+	log=$(
+		exec 2>&1 </dev/null 9<"$repo/Makefile"
+		flock 9
+		cd "$repo" || exit
+		[[ ! -x scripts/install-deps ]] || scripts/install-deps || exit
+		make -s all guest-tools
+	) || die "cannot build the programs under test:"$'\n'"$log"
+}
+
+# payload_write STAGE SCRIPT [ARG...]: the archives, on stdout. STAGE is a folder to work in.
+payload_write() {
+	local stage=$1 script=$2 folder name file programs=()
+	shift 2
+	folder=$(dirname -- "$script")
+	name=${script##*/}
+
+	for file in "$LAB"/../build/{gpuguard,gpuguard-attest,guest/*}; do
+		[[ ! -f $file ]] || programs+=("$file")
+	done
+	install -d "$stage"/{lab,usr/local/bin,work}
+	install -t "$stage/usr/local/bin" "$LAB/guest/lab-driver" "${programs[@]}"
+	install -t "$stage/lab" "$LAB/guest/setup"
+	# Copied by content, so that SCRIPT itself may be a link that leaves its folder.
+	cp -L --preserve=mode -- "$script" "$stage/work/$name"
+	{
+		echo 'cd /work'
+		# Where the caller merges the streams, one pipe keeps their order.
+		[[ ! /proc/$$/fd/1 -ef /proc/$$/fd/2 ]] || echo 'exec 2>&1'
+		printf 'exec bash'
+		printf ' %q' "./$name" "$@"
+		echo
+	} >"$stage/lab/command"
+
+	# Status 1 is a file that changed meanwhile, as another run's log in that folder would.
+	payload_tar -C "$(realpath -- "$folder")" --transform 's|^\.|./work|S' --exclude-caches-all \
+		--warning=no-{file-changed,file-ignored,file-removed,cachedir} . ||
+		(($? == 1)) || die "cannot copy the folder $folder"
+	payload_tar -C "$stage" lab usr/local/bin work
+	[[ -z $DRIVER_TAR ]] || cat "$DRIVER_TAR"
+}
+
+payload_tar() {
+	tar -cf - --owner=0 --group=0 --numeric-owner "$@"
+}
