@@ -1,0 +1,67 @@
+# `make` builds the product. The other targets are listed in the README.
+
+B := build
+CLANG ?= clang-19
+BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
+CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
+LDFLAGS ?= -Wl,-z,relro,-z,now
+
+BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Werror -Isrc -isystem $(B)/gen
+LIBS := -lbpf -lyaml -ljansson -levent_core
+BPF_ARCH ?= $(subst aarch64,arm64,$(subst x86_64,x86,$(shell uname -m)))
+BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Wall -Wextra -Werror -Isrc \
+	-D__TARGET_ARCH_$(BPF_ARCH) -idirafter /usr/include/$(shell uname -m)-linux-gnu
+
+BPF_SOURCES := $(wildcard src/bpf/*.bpf.c)
+SOURCES := $(filter-out $(BPF_SOURCES),$(wildcard src/*/*.c))
+OBJECTS := $(SOURCES:%.c=$(B)/obj/%.o)
+SKELETON := $(B)/gen/guard.skel.h
+COMMANDS := $(B)/gen/nvidia_commands.inc
+DEPS := $(B)/.deps
+
+.PHONY: all demo bench clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: $(B)/gpuguard
+
+$(DEPS): scripts/install-deps
+	@scripts/install-deps build
+	@mkdir -p $(@D) && touch $@
+
+$(B)/gpuguard: $(OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+$(B)/obj/%.o: %.c | $(DEPS) $(COMMANDS)
+	@mkdir -p $(@D)
+	$(CC) $(BASE_FLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
+
+$(filter $(B)/obj/src/kernel/%,$(OBJECTS)): $(SKELETON)
+
+$(B)/bpf/%.o: src/bpf/%.c | $(DEPS)
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_FLAGS) -MMD -MP -c -o $@ $<
+
+$(B)/bpf/guard.o: $(BPF_SOURCES:src/bpf/%.c=$(B)/bpf/%.o)
+	$(BPFTOOL) gen object $@ $^
+
+$(SKELETON): $(B)/bpf/guard.o
+	@mkdir -p $(@D)
+	$(BPFTOOL) gen skeleton $< name guard_bpf >$@
+
+$(COMMANDS): src/gpu/commands.awk src/gpu/nvidia_commands.tsv
+	@mkdir -p $(@D)
+	awk -F '\t' -f $^ >$@
+
+demo:
+	@lab/run demo/story.sh
+
+bench:
+	@bench/run
+
+clean:
+	rm -rf $(B)
+
+include tests/tests.mk
+
+-include $(shell find $(B) -name '*.d' 2>/dev/null)

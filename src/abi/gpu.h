@@ -1,0 +1,38 @@
+/* How a GPU driver command is identified, and the groups that a policy grants. */
+#pragma once
+
+#define GPU_MINORS 248 /* /dev/nvidia0 to /dev/nvidia247 */
+
+/* X(id, name). The number spaces of driver commands. Stored in pinned state: append only. */
+#define GPU_KINDS(X)                                                                  \
+	X(GPU_KIND_ESCAPE, "escape")   /* the ioctl number on nvidiactl or nvidiaN */ \
+	X(GPU_KIND_CLASS, "class")     /* RM_ALLOC and RM_ALLOC_OBJECT */             \
+	X(GPU_KIND_MEMORY, "memory")   /* the class given to RM_ALLOC_MEMORY */       \
+	X(GPU_KIND_CONTROL, "control") /* RM_CONTROL */                               \
+	X(GPU_KIND_HEAP, "heap")       /* the function of RM_VID_HEAP_CONTROL */      \
+	X(GPU_KIND_UVM, "uvm")                                                        \
+	X(GPU_KIND_MODESET, "modeset") /* any request on nvidia-modeset */            \
+	X(GPU_KIND_NVLINK, "nvlink")   /* any request on an NVLink or NVSwitch node */
+
+/* X(id, name) */
+#define GPU_GROUPS(X)                       \
+	X(GPU_GROUP_COMPUTE, "compute")     \
+	X(GPU_GROUP_RDMA, "rdma")           \
+	X(GPU_GROUP_FABRIC, "fabric")       \
+	X(GPU_GROUP_PROFILING, "profiling") \
+	X(GPU_GROUP_GRAPHICS, "graphics")   \
+	X(GPU_GROUP_VIDEO, "video")         \
+	X(GPU_GROUP_ADMIN, "admin")
+
+#include "abi/rules.h"
+
+enum gpu_kind {
+	GPU_KINDS(AS_ENUM) GPU_KIND_COUNT
+};
+
+enum gpu_group {
+	GPU_GROUPS(AS_ENUM) GPU_GROUP_COUNT
+};
+
+#define GPU_GROUP_BIT(group) (1U << (group))
+#define GPU_GROUPS_ALL (GPU_GROUP_BIT(GPU_GROUP_COUNT) - 1)

@@ -1,0 +1,54 @@
+/* The rules and their outcomes, shared by the kernel programs and user space. */
+#pragma once
+
+/* X(id, name). Rule numbers are stored in pinned state: append only. */
+#define RULES(X)                                     \
+	X(RULE_PROCESS_EXEC, "process.exec")         \
+	X(RULE_PROCESS_FILELESS, "process.fileless") \
+	X(RULE_PROCESS_SNOOP, "process.snoop")       \
+	X(RULE_PRIVILEGE, "privilege.escalation")    \
+	X(RULE_FILE_PRIVATE, "file.private")         \
+	X(RULE_GPU_DEVICE, "gpu.device")             \
+	X(RULE_GPU_IOCTL, "gpu.ioctl")               \
+	X(RULE_GUARD_TAMPER, "guard.tamper")
+
+/* X(id, rule). A check is a case of a rule that a profile can treat on its own. */
+#define CHECKS(X)                                                                          \
+	X(CHECK_EXEC, RULE_PROCESS_EXEC) /* a program outside the allow-list */            \
+	X(CHECK_FILELESS, RULE_PROCESS_FILELESS)                                           \
+	X(CHECK_REACH, RULE_PROCESS_SNOOP)      /* signal or inspect an outside process */ \
+	X(CHECK_ATTACH, RULE_PROCESS_SNOOP)     /* attach to an outside process */         \
+	X(CHECK_ATTACH_OWN, RULE_PROCESS_SNOOP) /* attach to one of the tenant's own */    \
+	X(CHECK_PRIVILEGE, RULE_PRIVILEGE)                                                 \
+	X(CHECK_SUDO, RULE_PRIVILEGE)                                                      \
+	X(CHECK_PRIVATE, RULE_FILE_PRIVATE)                                                \
+	X(CHECK_DEVICE, RULE_GPU_DEVICE)                                                   \
+	X(CHECK_IOCTL, RULE_GPU_IOCTL)                                                     \
+	X(CHECK_TAMPER, RULE_GUARD_TAMPER)
+
+#define AS_ENUM(id, ...) id,
+
+enum rule {
+	RULES(AS_ENUM) RULE_COUNT
+};
+
+enum check {
+	CHECKS(AS_ENUM) CHECK_COUNT
+};
+
+/* What the policy asks for when a check fires, in order of severity. */
+enum action {
+	ACTION_ALLOW,
+	ACTION_AUDIT,
+	ACTION_DENY,
+	ACTION_KILL,
+};
+
+/* What happened. Stored in pinned state. */
+enum verdict {
+	VERDICT_DENIED,
+	VERDICT_KILLED,
+	VERDICT_AUDITED,
+	VERDICT_OBSERVED, /* the kernel offers no way to refuse it */
+	VERDICT_COUNT,
+};

@@ -1,0 +1,86 @@
+/* The pinned maps that outlive a daemon and are handed from one release to the next. */
+#pragma once
+
+#include <linux/types.h>
+
+#include "abi/event.h"
+#include "abi/rules.h"
+
+/* Covers this file and event.h. A change of layout needs a new version and a migration. */
+#define STATE_VERSION 1
+
+#define TENANT_NAME_SIZE 64
+
+/*
+ * A tenant keeps its roster slot across reloads and restarts. There are twice as many slots as a
+ * policy may have tenants, so that the outgoing and incoming policies never need to share one.
+ */
+#define TENANTS_MAX 1024
+#define ROSTER_SLOTS (2 * TENANTS_MAX + 1)
+#define TENANT_HOST 0         /* in no tenant */
+#define TENANT_GUARD 0xfffe   /* the daemon and its files */
+#define TENANT_SEVERAL 0xffff /* a file that more than one tenant has a claim on */
+
+#define RULE_SLOTS 24
+#define FOLD_SLOTS 1024
+#define STRAYS_MAX 16384
+#define EVENT_RING_SIZE (4 << 20)
+
+/* X(id, name). Append only. */
+#define COUNTERS(X)                                             \
+	X(COUNTER_EVENTS_LOST, "events_lost")                   \
+	X(COUNTER_QUIET_REFUSALS, "quiet_refusals")             \
+	X(COUNTER_UNPLACED_FILES, "unplaced_files")             \
+	X(COUNTER_UNREADABLE_ARGUMENTS, "unreadable_arguments") \
+	X(COUNTER_STRAYS_FULL, "stray_table_full")              \
+	X(COUNTER_KILLS_FAILED, "kills_failed")
+
+enum counter {
+	COUNTERS(AS_ENUM) COUNTER_COUNT
+};
+
+struct state {
+	__u32 version;
+	__u32 last_serial;
+	__u64 generation; /* policies applied so far */
+	__s64 strays;     /* entries in the stray table; while 0, nobody looks there */
+	__u64 counters[32];
+};
+
+/* One tenant's use of the event ring for one rule. */
+struct account {
+	__u32 queued;   /* sequence of the last record sent */
+	__u32 consumed; /* sequence of the last record read; set by the daemon */
+	__u64 next_ns;  /* the rate limit's virtual clock */
+	__u64 lost;     /* count << 2 | verdict of the latest; cleared by the daemon */
+};
+
+struct roster_entry {
+	char name[TENANT_NAME_SIZE]; /* empty while the slot is unused */
+	__u32 serial;                /* changes when the slot goes to another name */
+	__u32 reserved;
+	__u64 generation;            /* of the last policy that had this tenant */
+	__u64 totals[VERDICT_COUNT]; /* kept by the daemon */
+	struct account accounts[RULE_SLOTS];
+};
+
+/*
+ * Repeats of a record that has been sent. The daemon keeps its copy of the record here, and not on
+ * its heap, so that the next daemon can report the repeats if this one is killed.
+ */
+struct fold {
+	__u64 word; /* tag << 32 | repeats; 0 while free */
+	struct event_record held;
+};
+
+/* A process, in a way that is never reused and that exec does not change. */
+struct process_id {
+	__u64 start_ns;
+	__u64 tgid;
+};
+
+/* The tenant of a process whose cgroup would say otherwise. */
+struct stray {
+	__u32 tenant;
+	__u32 serial;
+};

@@ -1,0 +1,11 @@
+/* Untrusted bytes, made safe to show. */
+#pragma once
+
+#include <stddef.h>
+
+/*
+ * Returns the bytes as valid UTF-8 with nothing that a terminal acts on, or NULL if out of memory.
+ * A byte that is not valid UTF-8, or that belongs to a control, line separator or bidirectional
+ * character, becomes \xNN, and a backslash is doubled, so the original can be recovered.
+ */
+char *text_escape(const char *bytes, size_t len);

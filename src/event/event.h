@@ -1,0 +1,25 @@
+/* The one event type: a JSON object, as docs/events.md describes it. */
+#pragma once
+
+#include <stdint.h>
+#include <time.h>
+
+#include "abi/event.h"
+#include "abi/rules.h"
+#include "base/json.h"
+
+#define EVENT_SCHEMA 1
+
+/* What a kernel record does not hold itself. */
+struct event_context {
+	struct timespec time; /* wall clock */
+	uint64_t count;
+	const char *tenant;
+	const char *other_tenant; /* NULL unless the record's other_tenant is a roster slot */
+};
+
+/* Each returns NULL only if out of memory. Any bytes are accepted as a record. */
+json_t *event_from_record(const struct event_record *record, const struct event_context *context);
+
+/* Stands for count violations whose records were dropped. */
+json_t *event_from_loss(enum rule rule, enum verdict verdict, const struct event_context *context);

@@ -1,0 +1,77 @@
+/* A checked policy, as plain data. Profiles, modes and responses are already resolved. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "abi/gpu.h"
+#include "abi/state.h"
+#include "base/cleanup.h"
+#include "base/error.h"
+
+#define POLICY_PATH_DEPTH_MAX 32 /* components in a cgroup or exec.allow path */
+#define POLICY_PATHS_MAX 16384   /* exec.allow and files.private entries in one policy */
+#define POLICY_COMMANDS_MAX 4096 /* gpu.commands entries in one policy */
+
+enum profile {
+	PROFILE_INFERENCE,
+	PROFILE_TRAINING,
+	PROFILE_AGENT,
+	PROFILE_INFRASTRUCTURE,
+	PROFILE_COUNT,
+};
+
+/* Absolute, with no ".", ".." or repeated slash, and no component over 255 bytes. */
+struct policy_paths {
+	char **items;
+	size_t count;
+};
+
+struct policy_command {
+	enum gpu_kind kind;
+	uint32_t number;
+};
+
+struct policy_tenant {
+	char name[TENANT_NAME_SIZE];
+	char *cgroup;  /* "/" or no trailing slash. NULL: every container, each its own boundary */
+	bool shadowed; /* an earlier entry matches everything that this one does */
+	enum profile profile;
+	bool enforce; /* the tenant's mode; a rule may differ */
+	enum action actions[CHECK_COUNT];
+
+	struct policy_paths exec_allow;    /* a trailing slash means the whole tree */
+	struct policy_paths private_paths; /* no trailing slash, and never "/" */
+
+	uint64_t gpu_devices[(GPU_MINORS + 63) / 64]; /* a bit per minor, if limited */
+	bool gpu_devices_limited;
+	uint32_t gpu_groups; /* GPU_GROUP_BIT()s */
+	struct policy_command *gpu_commands;
+	size_t gpu_command_count;
+	uint64_t gpu_memory; /* bytes; 0 for no limit */
+};
+
+struct policy {
+	bool enforce; /* the top-level mode */
+	struct policy_tenant *tenants;
+	size_t tenant_count;
+	char **warnings; /* "FILE:LINE:COLUMN: warning: cause" */
+	size_t warning_count;
+};
+
+/* On failure the error reads "FILE:LINE:COLUMN: cause", or "FILE: cause" if it cannot be read. */
+int policy_load(const char *path, struct policy **ret, struct error *error);
+int policy_parse(const char *name, const char *text, size_t len, struct policy **ret,
+		 struct error *error);
+
+/* Audits every container, under the tenant name "containers". */
+int policy_builtin(struct policy **ret);
+
+void policy_free(struct policy *policy);
+DEFINE_CLEANUP(struct policy *, policy_free)
+
+/* The first entry whose cgroup is this one or an ancestor of it; NULL if none. */
+const struct policy_tenant *policy_match_cgroup(const struct policy *policy, const char *cgroup);
+
+const char *profile_name(enum profile profile);

@@ -1,0 +1,34 @@
+#include "policy/rule.h"
+
+#include "base/cleanup.h"
+
+#define AS_ENTRY(id, value) [id] = (value),
+#define NAME_IN(names, index) ((index) < ARRAY_SIZE(names) ? (names)[index] : "unknown")
+
+const char *rule_name(unsigned int rule)
+{
+	static const char *const names[] = { RULES(AS_ENTRY) };
+
+	return NAME_IN(names, rule);
+}
+
+const char *action_name(unsigned int action)
+{
+	static const char *const names[] = { "allow", "audit", "deny", "kill" };
+
+	return NAME_IN(names, action);
+}
+
+const char *verdict_name(unsigned int verdict)
+{
+	static const char *const names[] = { "denied", "killed", "audited", "observed" };
+
+	return NAME_IN(names, verdict);
+}
+
+enum rule rule_of_check(enum check check)
+{
+	static const enum rule rules[] = { CHECKS(AS_ENTRY) };
+
+	return rules[check];
+}

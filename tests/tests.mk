@@ -1,0 +1,49 @@
+# Tests, fuzz targets and the programs that run inside the lab guest.
+
+.PHONY: check fuzz guest-tools lint test
+
+# Everything that needs no kernel, built with sanitizers.
+PURE_SOURCES := $(wildcard $(addsuffix /*.c,src/base src/event src/gpu src/policy))
+SAN_FLAGS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fsanitize=fuzzer-no-link
+SAN_LIBRARY := $(B)/san/libgpuguard.a
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(B)/unit/%,$(wildcard tests/unit/*_test.c))
+FUZZERS := $(patsubst tests/fuzz/%.c,$(B)/fuzz/%,$(wildcard tests/fuzz/*_fuzz.c))
+GUEST_TOOLS := $(B)/guest/try $(B)/guest/opcost
+
+$(B)/san/%.o: %.c | $(DEPS) $(COMMANDS)
+	@mkdir -p $(@D)
+	$(CLANG) $(BASE_FLAGS) $(SAN_FLAGS) -MD -MP -c -o $@ $<
+
+$(SAN_LIBRARY): $(PURE_SOURCES:%.c=$(B)/san/%.o)
+	@rm -f $@
+	$(AR) rcs $@ $^
+
+$(B)/unit/%: $(B)/san/tests/unit/%.o $(SAN_LIBRARY)
+	@mkdir -p $(@D)
+	$(CLANG) $(SAN_FLAGS) -o $@ $^ -lyaml -ljansson -lcmocka
+
+$(B)/fuzz/%: $(B)/san/tests/fuzz/%.o $(SAN_LIBRARY)
+	@mkdir -p $(@D)
+	$(CLANG) $(SAN_FLAGS) -fsanitize=fuzzer -o $@ $^ -lyaml -ljansson
+
+$(B)/guest/try: $(patsubst %.c,$(B)/obj/%.o,$(wildcard tests/try/*.c))
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) -static -pthread -o $@ $^ -luring
+
+$(B)/guest/opcost: $(B)/obj/bench/opcost.o
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) -static -o $@ $^
+
+guest-tools: $(GUEST_TOOLS)
+
+check: $(UNIT_TESTS)
+	@tests/run unit
+
+fuzz: $(FUZZERS)
+	@tests/run fuzz
+
+test: all guest-tools $(UNIT_TESTS) $(FUZZERS)
+	@tests/run
+
+lint: $(SKELETON) $(COMMANDS)
+	@scripts/lint '$(BASE_FLAGS)' '$(BPF_FLAGS)'
