@@ -9,3 +9,6 @@
  * character, becomes \xNN, and a backslash is doubled, so the original can be recovered.
  */
 char *text_escape(const char *bytes, size_t len);
+
+/* The same for text that should be escaped already: a backslash stays as it is. */
+char *text_neutralise(const char *bytes, size_t len);
