@@ -14,6 +14,13 @@
 #define POLICY_PATHS_MAX 16384   /* exec.allow and files.private entries in one policy */
 #define POLICY_COMMANDS_MAX 4096 /* gpu.commands entries in one policy */
 
+#define POLICY_SIZE_MAX (4 << 20) /* bytes in the file */
+#define POLICY_NESTING_MAX 32     /* lists and mappings inside each other */
+#define POLICY_ALIASES_MAX 10000
+#define POLICY_NODES_MAX 250000        /* keys and values, with aliases expanded */
+#define POLICY_EXPANDED_MAX (16 << 20) /* bytes in them */
+#define POLICY_WARNINGS_MAX 100        /* then one more, to say that there were others */
+
 enum profile {
 	PROFILE_INFERENCE,
 	PROFILE_TRAINING,

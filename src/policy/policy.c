@@ -1,0 +1,106 @@
+#include "policy/policy.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "policy/path.h"
+#include "policy/schema.h"
+
+#define BUILTIN_TENANT "containers"
+
+int policy_parse(const char *name, const char *text, size_t len, struct policy **ret,
+		 struct error *error)
+{
+	CLEANUP(policy_freep) struct policy *policy = calloc(1, sizeof(*policy));
+	CLEANUP(document_freep) struct document *document = NULL;
+	struct report report = { .file = name, .error = error, .policy = policy };
+	int r;
+
+	r = policy ? document_parse(&report, text, len, &document) : -ENOMEM;
+	if (r == 0)
+		r = schema_read(&report, document_root(document));
+	if (r == -ENOMEM)
+		return error_set(error, r, "%s: %m", name);
+	if (r < 0)
+		return r;
+	*ret = TAKE_PTR(policy);
+	return 0;
+}
+
+int policy_load(const char *path, struct policy **ret, struct error *error)
+{
+	/* One byte past the limit is enough to refuse a file, even one that never ends. */
+	const size_t capacity = POLICY_SIZE_MAX + 1;
+	cleanup_close int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	cleanup_free char *text = NULL;
+	size_t len = 0;
+
+	if (fd < 0)
+		return error_set(error, -errno, "%s: cannot open the policy: %m", path);
+	text = malloc(capacity);
+	if (!text)
+		return error_set(error, -ENOMEM, "%s: %m", path);
+	while (len < capacity) {
+		ssize_t n = TEMP_FAILURE_RETRY(read(fd, text + len, capacity - len));
+
+		if (n < 0)
+			return error_set(error, -errno, "%s: cannot read the policy: %m", path);
+		if (n == 0)
+			break;
+		len += n;
+	}
+	return policy_parse(path, text, len, ret, error);
+}
+
+int policy_builtin(struct policy **ret)
+{
+	CLEANUP(policy_freep) struct policy *policy = calloc(1, sizeof(*policy));
+	const struct scope defaults = {};
+
+	if (!policy)
+		return -ENOMEM;
+	policy->tenants = calloc(1, sizeof(*policy->tenants));
+	if (!policy->tenants)
+		return -ENOMEM;
+	policy->tenant_count = 1;
+	memcpy(policy->tenants->name, BUILTIN_TENANT, sizeof(BUILTIN_TENANT));
+	profile_apply(policy->tenants, PROFILE_INFERENCE);
+	profile_resolve(policy->tenants, &defaults, &defaults, false);
+	*ret = TAKE_PTR(policy);
+	return 0;
+}
+
+static void free_strings(char **strings, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		free(strings[i]);
+	free((void *)strings);
+}
+
+void policy_free(struct policy *policy)
+{
+	if (!policy)
+		return;
+	for (size_t i = 0; i < policy->tenant_count; i++) {
+		struct policy_tenant *tenant = &policy->tenants[i];
+
+		free(tenant->cgroup);
+		free_strings(tenant->exec_allow.items, tenant->exec_allow.count);
+		free_strings(tenant->private_paths.items, tenant->private_paths.count);
+		free(tenant->gpu_commands);
+	}
+	free(policy->tenants);
+	free_strings(policy->warnings, policy->warning_count);
+	free(policy);
+}
+
+const struct policy_tenant *policy_match_cgroup(const struct policy *policy, const char *cgroup)
+{
+	for (size_t i = 0; i < policy->tenant_count; i++) {
+		const struct policy_tenant *tenant = &policy->tenants[i];
+
+		if (tenant->cgroup && path_is_within(cgroup, tenant->cgroup))
+			return tenant;
+	}
+	return NULL;
+}

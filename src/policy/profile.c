@@ -1,0 +1,106 @@
+#include "policy/profile.h"
+
+#include "policy/rule.h"
+
+#define AS_NAME(id, name) [id] = (name),
+
+#define COMPUTE GPU_GROUP_BIT(GPU_GROUP_COMPUTE)
+#define CLUSTER (GPU_GROUP_BIT(GPU_GROUP_RDMA) | GPU_GROUP_BIT(GPU_GROUP_FABRIC))
+#define PROFILING GPU_GROUP_BIT(GPU_GROUP_PROFILING)
+
+const char *profile_name(enum profile profile)
+{
+	static const char *const names[] = { PROFILES(AS_NAME) };
+
+	return profile < ARRAY_SIZE(names) ? names[profile] : "unknown";
+}
+
+void profile_apply(struct policy_tenant *tenant, enum profile profile)
+{
+	static const uint32_t groups[PROFILE_COUNT] = {
+		[PROFILE_INFERENCE] = COMPUTE | CLUSTER,
+		[PROFILE_TRAINING] = COMPUTE | CLUSTER | PROFILING,
+		[PROFILE_AGENT] = COMPUTE,
+		[PROFILE_INFRASTRUCTURE] = GPU_GROUPS_ALL,
+	};
+
+	tenant->profile = profile;
+	tenant->gpu_groups = groups[profile];
+	tenant->gpu_memory = profile == PROFILE_AGENT ? 16ULL << 30 : 0;
+}
+
+/* Whether any setting can make the check fire. */
+static bool applies(enum profile profile, enum check check, bool has_allow_list)
+{
+	if (check == CHECK_EXEC)
+		return has_allow_list;
+	return check != CHECK_ATTACH_OWN || profile == PROFILE_AGENT;
+}
+
+/* The profile's own answer in enforce mode, for a check that applies. */
+static enum action base_action(enum profile profile, enum check check)
+{
+	if (profile == PROFILE_INFRASTRUCTURE && check != CHECK_EXEC)
+		return ACTION_ALLOW;
+	if (profile == PROFILE_TRAINING && check == CHECK_SUDO)
+		return ACTION_AUDIT;
+	if (profile == PROFILE_AGENT && (check == CHECK_ATTACH || check == CHECK_ATTACH_OWN))
+		return ACTION_KILL;
+	return ACTION_DENY;
+}
+
+static enum mode resolve_mode(const struct scope *top, const struct scope *own, enum rule rule)
+{
+	if (own->rules[rule].mode)
+		return own->rules[rule].mode;
+	/* A rule relaxed for the whole fleet stays relaxed in a tenant that says only "enforce". */
+	if (top->rules[rule].mode && own->plain.mode != MODE_AUDIT)
+		return top->rules[rule].mode;
+	if (own->plain.mode)
+		return own->plain.mode;
+	return top->plain.mode ? top->plain.mode : MODE_AUDIT;
+}
+
+/* The response to a check that the profile refuses with the given action. */
+static enum action resolve_response(const struct scope *top, const struct scope *own,
+				    enum rule rule, enum action action)
+{
+	enum response for_rule = own->rules[rule].response;
+	enum response plain = own->plain.response ? own->plain.response : top->plain.response;
+
+	/* As with modes, the top level's rule gives way to a tenant only if the tenant is milder.
+	 */
+	if (!for_rule &&
+	    (top->rules[rule].response == RESPONSE_DENY || own->plain.response != RESPONSE_DENY))
+		for_rule = top->rules[rule].response;
+	if (for_rule)
+		return for_rule == RESPONSE_KILL ? ACTION_KILL : ACTION_DENY;
+	return plain == RESPONSE_KILL ? ACTION_KILL : action;
+}
+
+static enum action resolve_check(enum profile profile, enum check check, const struct scope *top,
+				 const struct scope *own)
+{
+	enum rule rule = rule_of_check(check);
+	enum mode mode = resolve_mode(top, own, rule);
+	enum action action = base_action(profile, check);
+
+	if (mode == MODE_OFF)
+		return ACTION_ALLOW;
+	if (own->rules[rule].response ||
+	    (own->rules[rule].mode && profile == PROFILE_INFRASTRUCTURE))
+		action = ACTION_DENY;
+	if (action < ACTION_DENY)
+		return action;
+	return mode == MODE_AUDIT ? ACTION_AUDIT : resolve_response(top, own, rule, action);
+}
+
+void profile_resolve(struct policy_tenant *tenant, const struct scope *top, const struct scope *own,
+		     bool has_allow_list)
+{
+	tenant->enforce = (own->plain.mode ? own->plain.mode : top->plain.mode) == MODE_ENFORCE;
+	for (enum check check = 0; check < CHECK_COUNT; check++)
+		tenant->actions[check] = applies(tenant->profile, check, has_allow_list)
+						 ? resolve_check(tenant->profile, check, top, own)
+						 : ACTION_ALLOW;
+}

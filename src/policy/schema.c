@@ -1,0 +1,205 @@
+/* The top level of a policy, and the settings that it has in common with a tenant. */
+#include "policy/schema.h"
+
+#include <string.h>
+
+#include "policy/rule.h"
+
+#define LATER_RESPONSES WORDS("freeze", "isolate", "evict")
+
+static const struct words responses = {
+	.known = WORDS("deny", "kill"),
+	.later = LATER_RESPONSES,
+};
+
+/* In the order of enum mode and enum response, less their unset values. */
+static const struct words plain_modes = { .known = WORDS("enforce", "audit") };
+static const struct words rule_modes = { .known = WORDS("enforce", "audit", "off") };
+static const struct words shorthands = {
+	.known = WORDS("enforce", "audit", "off", "deny", "kill"),
+	.later = LATER_RESPONSES,
+};
+
+static const struct words rule_names = {
+	.known = (const char *const[RULE_COUNT + 1]){ RULES(AS_WORD) },
+	.later = WORDS("file.escape", "gpu.fuzz", "gpu.mmap", "gpu.quota", "gpu.share", "gpu.dma",
+		       "gpu.race", "gpu.code", "gpu.fault", "hook.code", "hook.write", "hook.mount",
+		       "process.anomaly", "network.listen"),
+	.noun = "rule",
+};
+
+static int read_setting(struct report *report, const struct node *mode, const struct words *modes,
+			const struct node *respond, struct setting *setting)
+{
+	int r;
+
+	if (mode) {
+		r = value_word(report, mode, "mode", modes);
+		if (r < 0)
+			return r;
+		setting->mode = MODE_ENFORCE + r;
+	}
+	if (respond) {
+		r = value_word(report, respond, "respond", &responses);
+		if (r < 0)
+			return r;
+		setting->response = RESPONSE_DENY + r;
+	}
+	return 0;
+}
+
+static int read_rule(struct report *report, const struct node *node, const char *name,
+		     struct setting *setting)
+{
+	enum {
+		MODE,
+		RESPOND,
+		KEYS
+	};
+	const struct words keys = { .known = WORDS("mode", "respond") };
+	const struct node *values[KEYS] = {};
+	int r;
+
+	if (node->kind == NODE_MAP) {
+		r = value_fields(report, node, name, &keys, values);
+		if (r < 0)
+			return r;
+		return read_setting(report, values[MODE], &rule_modes, values[RESPOND], setting);
+	}
+
+	r = value_word(report, node, name, &shorthands);
+	if (r < 0)
+		return r;
+	if (r < MODE_OFF)
+		setting->mode = MODE_ENFORCE + r;
+	else
+		setting->response = RESPONSE_DENY + r - MODE_OFF;
+	return 0;
+}
+
+int schema_read_scope(struct report *report, const struct node *mode, const struct node *respond,
+		      const struct node *rules, struct scope_source *ret)
+{
+	int r;
+
+	*ret = (struct scope_source){ .respond = respond };
+	r = read_setting(report, mode, &plain_modes, respond, &ret->scope.plain);
+	if (r == 0)
+		r = value_fields(report, rules, "rules", &rule_names, ret->rules);
+	for (enum rule rule = 0; rule < RULE_COUNT && r == 0; rule++)
+		if (ret->rules[rule])
+			r = read_rule(report, ret->rules[rule], rule_name(rule),
+				      &ret->scope.rules[rule]);
+	return r;
+}
+
+/* Comes before any other check, since another version's keys would be reported as unknown. */
+static int check_version(struct report *report, const struct node *root)
+{
+	for (size_t i = 0; root->kind == NODE_MAP && i < root->count; i += 2) {
+		const struct node *value = root->items[i + 1];
+		const char *text;
+		int r;
+
+		if (strcmp(root->items[i]->text, "version") != 0)
+			continue;
+		r = value_text(report, value, "version", &text);
+		if (r < 0)
+			return r;
+		if (strcmp(text, "1") != 0 && strcmp(text, "1.0") != 0)
+			return report_fail(
+				report, value->mark,
+				"version %s is not supported by this release, which reads version 1",
+				QUOTE(text));
+	}
+	return 0;
+}
+
+static int read_tenants(struct schema *schema, const struct node *root, const struct node *node)
+{
+	struct report *report = schema->report;
+	struct value_list list;
+	int r;
+
+	r = value_list(report, node, "tenants", &list);
+	if (r < 0)
+		return r;
+	if (list.count == 0)
+		return report_warn(report, node ? node->mark : root->mark,
+				   "there are no tenants, so nothing is guarded");
+	if (list.count > TENANTS_MAX)
+		return report_fail(report, value_list_at(&list, TENANTS_MAX)->mark,
+				   "more than the limit of %d tenants", TENANTS_MAX);
+
+	report->policy->tenants = calloc(list.count, sizeof(struct policy_tenant));
+	if (!report->policy->tenants)
+		return -ENOMEM;
+	for (size_t i = 0; i < list.count && r == 0; i++)
+		r = schema_read_tenant(schema, value_list_at(&list, i));
+	return r;
+}
+
+static int warn_of_idle_responses(struct schema *schema)
+{
+	const struct policy *policy = schema->report->policy;
+	const struct scope_source *top = &schema->top;
+	bool enforced[RULE_COUNT] = {}, any = false;
+	int r = 0;
+
+	if (policy->enforce)
+		return 0;
+	for (size_t i = 0; i < policy->tenant_count; i++)
+		for (enum check check = 0; check < CHECK_COUNT; check++)
+			if (policy->tenants[i].actions[check] >= ACTION_DENY)
+				any = enforced[rule_of_check(check)] = true;
+
+	if (top->scope.plain.response == RESPONSE_KILL && !any)
+		r = report_warn(
+			schema->report, top->respond->mark,
+			"\"respond: kill\" has no effect in audit mode; set \"mode: enforce\"");
+	for (enum rule rule = 0; rule < RULE_COUNT && r == 0; rule++)
+		if (top->scope.rules[rule].response && !top->scope.rules[rule].mode &&
+		    !enforced[rule])
+			r = report_warn(
+				schema->report, top->rules[rule]->mark,
+				"the response for %s has no effect in audit mode; set \"mode: enforce\"",
+				rule_name(rule));
+	return r;
+}
+
+int schema_read(struct report *report, const struct node *root)
+{
+	enum {
+		VERSION,
+		MODE,
+		RESPOND,
+		RULES,
+		TENANTS,
+		KEYS
+	};
+	const struct words keys = {
+		.known = WORDS("version", "mode", "respond", "rules", "tenants"),
+		.extensions = true,
+	};
+	const struct node *values[KEYS] = {};
+	struct schema schema = { .report = report };
+	int r;
+
+	r = check_version(report, root);
+	if (r == 0)
+		r = value_fields(report, root, "the policy", &keys, values);
+	if (r < 0)
+		return r;
+	if (!values[VERSION])
+		return report_fail(report, root->mark,
+				   "the policy has no version; add \"version: 1\"");
+	r = schema_read_scope(report, values[MODE], values[RESPOND], values[RULES], &schema.top);
+	if (r < 0)
+		return r;
+	report->policy->enforce = schema.top.scope.plain.mode == MODE_ENFORCE;
+
+	r = read_tenants(&schema, root, values[TENANTS]);
+	index_clear(&schema.names);
+	index_clear(&schema.private_paths);
+	return r < 0 ? r : warn_of_idle_responses(&schema);
+}

@@ -1,0 +1,36 @@
+/* The walk from a document to a policy, in a file for each part of the schema. */
+#pragma once
+
+#include "policy/index.h"
+#include "policy/profile.h"
+#include "policy/value.h"
+
+/* A scope, and the nodes that it came from for warnings to point at. Absent ones are NULL. */
+struct scope_source {
+	struct scope scope;
+	const struct node *respond;
+	const struct node *rules[RULE_COUNT];
+};
+
+/* What a tenant's entry is checked against. */
+struct schema {
+	struct report *report;
+	struct scope_source top;
+	struct index names;         /* to the entry's node */
+	struct index private_paths; /* to the struct policy_tenant */
+	size_t path_count;
+	size_t command_count;
+};
+
+/* Fills report->policy. */
+int schema_read(struct report *report, const struct node *root);
+
+/* Reads "mode", "respond" and "rules", any of which may be NULL. */
+int schema_read_scope(struct report *report, const struct node *mode, const struct node *respond,
+		      const struct node *rules, struct scope_source *ret);
+
+/* Adds a tenant to the policy, which must have room for it. */
+int schema_read_tenant(struct schema *schema, const struct node *node);
+
+/* The tenant's profile and actions must be set already. */
+int schema_read_gpu(struct schema *schema, const struct node *node, struct policy_tenant *tenant);
