@@ -10,7 +10,7 @@ qemu_boot() {
 	local dir=$1 limit=$2 append=$3 port disk number=1 status=0
 	shift 3
 	local args=(
-		-accel tcg -cpu max -nic none -nodefaults -no-user-config -display none -no-reboot
+		-cpu max -nic none -nodefaults -no-user-config -display none -no-reboot
 		-kernel vmlinux -initrd initrd -serial file:console
 		-append "console=ttyS0 quiet loglevel=5 panic=-1 oops=panic no_timer_check cryptomgr.notests $append"
 		-device 'virtio-serial-pci,ioeventfd=off'
@@ -60,7 +60,8 @@ qemu_report_failure() {
 	fi
 	if [[ -s $dir/console ]]; then
 		say "the end of the kernel console:"
-		tail -n 80 "$dir/console" | tr -d '\r' >&2
+		# Without the unwinder's guesses, which would push the cause of a panic out of view.
+		sed 's/\r//; /]  ? /d' "$dir/console" | tail -n 120 >&2
 	fi
 	exit "$result"
 }
