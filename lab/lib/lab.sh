@@ -8,18 +8,20 @@ source "$LAB/lib/kernel.sh"
 source "$LAB/lib/initrd.sh"
 source "$LAB/lib/rootfs.sh"
 source "$LAB/lib/driver.sh"
+source "$LAB/lib/sim.sh"
+source "$LAB/lib/nvidia.sh"
 source "$LAB/lib/payload.sh"
 source "$LAB/lib/qemu.sh"
 
 kernel=6.12
-driver=none
+driver=sim
 
 # lab_option OPTION VALUE: the options that lab/run and lab/prepare share.
 lab_option() {
 	need_value "$@"
 	case $1 in
 	--kernel) need_choice "$1" "$2" 6.1 6.12 && kernel=$2 ;;
-	--driver) need_choice "$1" "$2" none && driver=$2 ;;
+	--driver) need_choice "$1" "$2" sim nvidia none && driver=$2 ;;
 	esac
 }
 

@@ -5,6 +5,7 @@
 payload_make_programs() {
 	local repo=$LAB/.. log
 	[[ ${GPUGUARD_LAB_NO_MAKE:-} != 1 && -f $repo/Makefile ]] || return 0
+	need_host_packages make
 	# The lock keeps simultaneous runs from building the same files.
 	log=$(
 		exec 2>&1 </dev/null 9<"$repo/Makefile"
