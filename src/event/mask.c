@@ -5,7 +5,6 @@
 #include "event/mask.h"
 
 #include <string.h>
-#include <strings.h>
 
 #include "base/cleanup.h"
 #include "event/ascii.h"
@@ -58,12 +57,12 @@ static bool is_name(char c)
 	return ascii_is_alnum(c) || c == '-' || c == '_' || c == '.';
 }
 
-static bool is_word(const struct scan *scan, struct span word, const char *text)
+static bool is_word(const struct scan *scan, struct span word, const char *lower)
 {
-	size_t len = word.end - word.start;
-
-	return ascii_lower(scan->text[word.start]) == text[0] && strlen(text) == len &&
-	       strncasecmp(scan->text + word.start, text, len) == 0;
+	for (size_t i = word.start; i < word.end; i++)
+		if (ascii_lower(scan->text[i]) != *lower++)
+			return false;
+	return !*lower;
 }
 
 static void hide(struct scan *scan, struct span span)

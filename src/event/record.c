@@ -16,8 +16,15 @@ _Static_assert(FIELD_SIZE(exe) <= FIELD_SIZE(path), "join_path() has one buffer 
 
 static json_t *escaped(const char *bytes, size_t len)
 {
-	cleanup_free char *text = text_escape(bytes, len);
+	size_t plain = 0;
 
+	/* Nearly all text is plain, and needs no escaped copy. */
+	while (plain < len && bytes[plain] >= ' ' && bytes[plain] <= '~' && bytes[plain] != '\\')
+		plain++;
+	if (plain == len)
+		return json_stringn_nocheck(bytes, len);
+
+	cleanup_free char *text = text_escape(bytes, len);
 	return text ? json_string_nocheck(text) : NULL;
 }
 

@@ -173,8 +173,10 @@ static size_t match_shape(const struct shape *shape, const char *text, size_t le
 
 size_t secret_token(const char *text, size_t len, bool cut)
 {
-	for (size_t i = 0; len > 0 && i < ARRAY_SIZE(shapes); i++) {
-		if (text[0] != shapes[i].prefix.text[0])
+	/* Unrolled, this is a few comparisons with constants for most words. */
+#pragma GCC unroll 32
+	for (size_t i = 0; i < ARRAY_SIZE(shapes); i++) {
+		if (len == 0 || text[0] != shapes[i].prefix.text[0])
 			continue;
 
 		size_t size = match_shape(&shapes[i], text, len, cut);
