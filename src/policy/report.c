@@ -22,8 +22,8 @@ void report_set_error(struct report *report, struct mark mark, const char *forma
 int report_warn(struct report *report, struct mark mark, const char *format, ...)
 {
 	struct policy *policy = report->policy;
-	cleanup_free char *line = NULL;
 	char cause[sizeof(report->error->text)];
+	struct error line;
 	va_list args;
 
 	if (policy->warning_count > POLICY_WARNINGS_MAX)
@@ -36,19 +36,15 @@ int report_warn(struct report *report, struct mark mark, const char *format, ...
 	va_start(args, format);
 	vsnprintf(cause, sizeof(cause), format, args);
 	va_end(args);
-	if (asprintf(&line, "%s:%u:%u: warning: %s", report->file, mark.line, mark.column,
-		     policy->warning_count < POLICY_WARNINGS_MAX
-			     ? cause
-			     : "further warnings are left out") < 0) {
-		line = NULL;
-		return -ENOMEM;
-	}
+	error_set(&line, 0, "%s:%u:%u: warning: %s", report->file, mark.line, mark.column,
+		  policy->warning_count < POLICY_WARNINGS_MAX ? cause
+							      : "further warnings are left out");
 
 	for (size_t i = 0; i < policy->warning_count; i++)
-		if (strcmp(policy->warnings[i], line) == 0)
+		if (policy->warnings[i] && strcmp(policy->warnings[i], line.text) == 0)
 			return 0;
-	policy->warnings[policy->warning_count++] = TAKE_PTR(line);
-	return 0;
+	policy->warnings[policy->warning_count] = strdup(line.text);
+	return policy->warnings[policy->warning_count++] ? 0 : -ENOMEM;
 }
 
 struct phrase report_quote(const char *text)

@@ -212,12 +212,15 @@ static const char *find_line(const char *text, unsigned int line)
 	return text;
 }
 
-/* Looks along a line for a cause that is hard to see in an editor. Returns 0 if there is none. */
+/* Looks along a line for a cause that libyaml does not name. Returns 0 if there is none. */
 static int blame_line(struct report *report, const char *text, unsigned int number, bool in_flow)
 {
 	const char *line = find_line(text, number);
 	size_t indent = strspn(line, " -");
 
+	if (strncmp(line, "```", 3) == 0)
+		return report_fail(report, (struct mark){ number, 1 },
+				   "a Markdown code fence; remove this line");
 	if (line[indent] == '\t' && !in_flow)
 		return report_fail(report, (struct mark){ number, (unsigned int)indent + 1 },
 				   "a tab in the indentation; YAML is indented with spaces");
@@ -279,7 +282,7 @@ int source_explain(struct report *report, const char *text, const yaml_parser_t 
 
 	r = blame_line(report, text, mark.line, in_flow);
 	/* A key with a false space after its colon runs on, and only the next line fails. */
-	if (r == 0 && mark.line > 1)
+	if (r == 0 && mark.line > 1 && strstr(problem, "mapping values"))
 		r = blame_line(report, text, mark.line - 1, true);
 	if (r < 0)
 		return r;
