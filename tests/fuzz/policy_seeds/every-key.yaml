@@ -1,0 +1,22 @@
+version: 1
+mode: enforce
+respond: kill
+rules:
+  gpu.device: deny
+  gpu.ioctl: {mode: audit, respond: kill}
+tenants:
+  - name: alice
+    match: {cgroup: /jobs/alice}
+    profile: training
+    exec: {allow: [/usr/bin/, /opt/app/serve]}
+    files: {private: [/srv/models/alice]}
+    gpu:
+      devices: [0, 1]
+      memory: 1.5 GiB
+      groups: [video]
+      commands: [control:0x20800122, escape:0xd2, NV01_MEMORY_SYSTEM]
+  - name: monitor
+    match: {cgroup: /jobs}
+    profile: infrastructure
+    mode: audit
+    rules: {file.private: enforce, process.exec: off}
