@@ -44,7 +44,7 @@ struct span {
 /* Reads NUL outside the text, so that both ends look like the edge of an argument. */
 static char at(const struct scan *scan, size_t i)
 {
-	return i < scan->len ? scan->text[i] : (char)0;
+	return (char)(i < scan->len ? scan->text[i] : 0);
 }
 
 static bool is_quote(char c)

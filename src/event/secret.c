@@ -61,7 +61,7 @@ static const struct word key[] = { WORD("key"), WORD("keys") };
 static const struct word pwd[] = { WORD("pwd") };
 
 static const struct shape {
-	struct word prefix;
+	struct word prefix;      /* '?' is any small letter */
 	size_t least;            /* characters after the prefix */
 	const char *punctuation; /* allowed there, beside letters and digits */
 	bool mixed;              /* needs a digit or a capital, unlike sk-learn-pipeline-example */
@@ -154,10 +154,12 @@ static size_t match_shape(const struct shape *shape, const char *text, size_t le
 	size_t at = 0;
 	bool mixed = false;
 
-	for (; at < shape->prefix.len; at++)
-		if (at == len ||
-		    (text[at] != shape->prefix.text[at] && shape->prefix.text[at] != '?'))
+	for (; at < shape->prefix.len; at++) {
+		char wanted = shape->prefix.text[at];
+
+		if (at == len || !(wanted == '?' ? ascii_is_lower(text[at]) : text[at] == wanted))
 			return 0;
+	}
 
 	for (; at < len; at++) {
 		if (!ascii_is_alnum(text[at]) && !ascii_is_any(text[at], shape->punctuation))

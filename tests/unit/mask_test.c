@@ -151,6 +151,7 @@ static void leaves_ordinary_arguments(void **state)
 		"pip|install|hf_transfer|sk-learn-pipeline-example|disk-Usage0123456789012345",
 		"docker|run|-u|1000:1000|-p|80:80|registry.test/auth:latest",
 		"curl|http://example.test:8000/a@b?page=2|http://[::1]:80/@|ssh://git@example.test/r",
+		"echo|xox|-0123456789",
 		"echo|Basic training|the token is wrong|a||b",
 		"curl|-d|{\"max_tokens\": 5, \"key\": \"name\"}",
 	};
