@@ -1,6 +1,11 @@
 /* How a GPU driver command is identified, and the groups that a policy grants. */
 #pragma once
 
+#include "abi/rules.h"
+
+#define NVIDIA_MAJOR 195
+#define NVIDIA_MINOR_MODESET 254
+#define NVIDIA_MINOR_CONTROL 255
 #define GPU_MINORS 248 /* /dev/nvidia0 to /dev/nvidia247 */
 
 /* X(id, name). The number spaces of driver commands. Stored in pinned state: append only. */
@@ -24,8 +29,6 @@
 	X(GPU_GROUP_VIDEO, "video")         \
 	X(GPU_GROUP_ADMIN, "admin")
 
-#include "abi/rules.h"
-
 enum gpu_kind {
 	GPU_KINDS(AS_ENUM) GPU_KIND_COUNT
 };
@@ -36,3 +39,22 @@ enum gpu_group {
 
 #define GPU_GROUP_BIT(group) (1U << (group))
 #define GPU_GROUPS_ALL (GPU_GROUP_BIT(GPU_GROUP_COUNT) - 1)
+
+/*
+ * The groups of a command that the table does not list: none, which is the default deny, except
+ * for whole devices and for the nameless controls that the driver passes on to the GPU's firmware.
+ */
+static inline unsigned int gpu_unlisted_groups(enum gpu_kind kind, unsigned int number)
+{
+	const unsigned int firmware = 0x8000, firmware_admin = 0xc000, firmware_class = 0x2081;
+
+	if (kind == GPU_KIND_MODESET)
+		return GPU_GROUP_BIT(GPU_GROUP_GRAPHICS);
+	if (kind == GPU_KIND_NVLINK)
+		return GPU_GROUP_BIT(GPU_GROUP_FABRIC);
+	if (kind != GPU_KIND_CONTROL)
+		return 0;
+	if (number >> 16 == firmware_class || (number & firmware_admin) == firmware)
+		return GPU_GROUP_BIT(GPU_GROUP_COMPUTE);
+	return number & firmware ? GPU_GROUP_BIT(GPU_GROUP_ADMIN) : 0;
+}

@@ -49,10 +49,10 @@ struct state {
 
 /* One tenant's use of the event ring for one rule. */
 struct account {
-	__u32 queued;   /* sequence of the last record sent */
-	__u32 consumed; /* sequence of the last record read; set by the daemon */
-	__u64 next_ns;  /* the rate limit's virtual clock */
-	__u64 lost;     /* count << 2 | verdict of the latest; cleared by the daemon */
+	__u32 queued;              /* sequence of the last record sent */
+	__u32 consumed;            /* sequence of the last record read; set by the daemon */
+	__u64 next_ns;             /* the rate limit's virtual clock */
+	__u32 lost[VERDICT_COUNT]; /* records dropped; cleared by the daemon */
 };
 
 struct roster_entry {

@@ -9,7 +9,7 @@ int error_set(struct error *error, int code, const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	errno = -code;
+	errno = code < 0 ? -code : 0;
 	vsnprintf(error->text, sizeof(error->text), format, args);
 	va_end(args);
 	return code;

@@ -6,3 +6,9 @@
 #include "base/cleanup.h"
 
 #define cleanup_json CLEANUP(json_decrefp)
+
+/* The string at this key; empty if there is none. */
+static inline const char *json_text_at(const json_t *object, const char *key)
+{
+	return json_string_value(json_object_get(object, key)) ?: "";
+}

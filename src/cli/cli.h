@@ -19,6 +19,11 @@ int cli_status(int argc, char **argv);
 int cli_usage_error(const char *command, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
+struct error;
+
+/* Prints the error on standard error. Returns EXIT_NO. */
+int cli_fail(const struct error *error);
+
 struct option;
 
 /*

@@ -157,12 +157,12 @@ static json_t *container_of(const struct event_record *record)
 	return container;
 }
 
-static json_t *groups_of(const struct gpu_command *entry)
+static json_t *groups_of(uint32_t bits)
 {
 	json_t *groups = json_array();
 
-	for (unsigned int group = 0; entry && group < GPU_GROUP_COUNT; group++)
-		if (entry->groups & GPU_GROUP_BIT(group))
+	for (unsigned int group = 0; group < GPU_GROUP_COUNT; group++)
+		if (bits & GPU_GROUP_BIT(group))
 			append(&groups, json_string_nocheck(gpu_group_name(group)));
 	return groups;
 }
@@ -182,7 +182,7 @@ static json_t *gpu_of(const struct ioctl *ioctl, unsigned int parts)
 		set(&gpu, "command", json_string_nocheck(ioctl->command));
 	}
 	if (parts & PART_COMMAND)
-		set(&gpu, "groups", groups_of(ioctl->entry));
+		set(&gpu, "groups", groups_of(ioctl->groups));
 	return gpu;
 }
 

@@ -5,9 +5,6 @@
 
 #include "event/operation.h"
 
-#define NVIDIA_MAJOR 195
-#define MINOR_MODESET 254
-#define MINOR_CONTROL 255
 #define MINOR_UVM_TOOLS 1
 
 /* The driver ignores the other bits of a request when it chooses the escape. */
@@ -22,9 +19,9 @@ static void copy(char *out, size_t size, const char *text)
 /* Only NVIDIA_MAJOR is fixed. The driver behind another major shows in its kind of command. */
 static const char *node_name(const struct ioctl *ioctl, uint32_t major, uint32_t minor)
 {
-	if (major == NVIDIA_MAJOR && minor == MINOR_CONTROL)
+	if (major == NVIDIA_MAJOR && minor == NVIDIA_MINOR_CONTROL)
 		return "nvidiactl";
-	if (major == NVIDIA_MAJOR && minor == MINOR_MODESET)
+	if (major == NVIDIA_MAJOR && minor == NVIDIA_MINOR_MODESET)
 		return "nvidia-modeset";
 	if (ioctl->decoded && ioctl->kind == GPU_KIND_UVM)
 		return minor == MINOR_UVM_TOOLS ? "nvidia-uvm-tools" : "nvidia-uvm";
@@ -47,13 +44,17 @@ static void name_device(struct ioctl *ioctl, uint32_t major, uint32_t minor)
 
 static void name_command(struct ioctl *ioctl, uint32_t kind, uint32_t number)
 {
+	const struct gpu_command *entry =
+		kind < GPU_KIND_COUNT ? gpu_command_find(kind, number) : NULL;
+
 	ioctl->decoded = true;
 	ioctl->kind = kind;
 	ioctl->number = number;
-	ioctl->entry = kind < GPU_KIND_COUNT ? gpu_command_find(kind, number) : NULL;
 
-	if (ioctl->entry)
-		copy(ioctl->command, sizeof(ioctl->command), ioctl->entry->name);
+	ioctl->groups = entry ? entry->groups : gpu_unlisted_groups(kind, number);
+
+	if (entry)
+		copy(ioctl->command, sizeof(ioctl->command), entry->name);
 	else
 		snprintf(ioctl->command, sizeof(ioctl->command), "%s 0x%x", gpu_kind_name(kind),
 			 number);
@@ -71,7 +72,7 @@ void ioctl_decode(const struct event_record *record, unsigned int parts, struct 
 
 	if (parts & PART_COMMAND)
 		name_command(ret, record->arg[3] >> 32, (uint32_t)record->arg[3]);
-	else if ((parts & PART_REQUEST) && major == NVIDIA_MAJOR && minor != MINOR_MODESET)
+	else if ((parts & PART_REQUEST) && major == NVIDIA_MAJOR && minor != NVIDIA_MINOR_MODESET)
 		name_command(ret, GPU_KIND_ESCAPE, ESCAPE_OF(ret->request));
 
 	name_device(ret, major, minor);

@@ -16,7 +16,7 @@ struct ioctl {
 	uint32_t kind;
 	uint32_t number;
 	char command[128];
-	const struct gpu_command *entry;   /* NULL if the table lacks the command */
+	uint32_t groups;                   /* any of which allows the command */
 	const struct gpu_command *carrier; /* the escape that it is inside, or NULL */
 };
 

@@ -178,12 +178,12 @@ static void add_groups(struct sentence *s)
 		add(s, "it wraps another command, out of the guard's sight, so no group allows it");
 		return;
 	}
-	if (!ioctl->entry || !ioctl->entry->groups) {
+	if (!ioctl->groups) {
 		add(s, "the command is in no group that the guard knows");
 		return;
 	}
 	for (unsigned int group = 0; group < GPU_GROUP_COUNT; group++) {
-		if (ioctl->entry->groups & GPU_GROUP_BIT(group)) {
+		if (ioctl->groups & GPU_GROUP_BIT(group)) {
 			add(s, separator);
 			add(s, gpu_group_name(group));
 			separator = " or ";

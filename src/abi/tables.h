@@ -1,0 +1,113 @@
+/*
+ * A policy as the kernel programs read it. These tables belong to one set of loaded programs and
+ * are never read by another release, so their layout is free to change.
+ *
+ * There are two banks. A reload fills the idle one, then switches live_bank.
+ */
+#pragma once
+
+#include <linux/types.h>
+
+#include "abi/gpu.h"
+#include "abi/state.h"
+
+#define BANKS 2
+#define TENANT_SLOT_BITS 12
+#define CGROUP_CACHE_BITS 13
+#define PATH_DEPTH_MAX 32   /* of a path in the policy */
+#define FILE_DEPTH_MAX 2048 /* of a file on disk; more than any path of PATH_MAX bytes has */
+#define NAMES_MAX 65536     /* in each bank, as are the next two */
+#define CLAIMS_MAX 65536
+#define COMMANDS_MAX 8192
+#define INODE_FILTER_BITS (1 << 20)
+#define DEVICE_FILTER_BITS (1 << 12)
+
+struct tenant_config {
+	__u32 serial;    /* as in the roster; 0 if the policy has no tenant in this slot */
+	__u32 exec_node; /* root of the allow-list's paths; its whole names are under the next id */
+	__u32 gpu_groups;
+	__u8 actions[CHECK_COUNT];
+	__u8 per_container; /* each container is a boundary of its own */
+	__u64 gpu_devices[(GPU_MINORS + 63) / 64];
+};
+
+struct bank {
+	__u32 root_tenant;      /* the entry for cgroup "/" */
+	__u32 container_tenant; /* the entry for containers that no other entry matches */
+	__u8 device_filter[DEVICE_FILTER_BITS / 8]; /* file systems that may have claims */
+	__u8 inode_filter[INODE_FILTER_BITS / 8];   /* inodes that may be claimed */
+	__u64 cgroup_cache[1 << CGROUP_CACHE_BITS];
+	struct tenant_config tenants[1 << TENANT_SLOT_BITS];
+};
+
+/* Cgroup paths and program paths are tries over their components, in one hash map. */
+enum name_node {
+	NODE_CGROUPS,
+	NODE_SHARED_MEMORY,
+	NODE_FIRST_FREE,
+};
+
+#define NODE_IN_BANK(bank, node) ((__u32)(bank) << 31 | (node))
+
+/*
+ * A name is cut into chunks, each an edge of the trie, so that a key fits on the BPF stack. The
+ * last chunk is the only one that is not full, and may be empty.
+ */
+#define NAME_CHUNK 32
+#define NAME_CHUNKS_MAX (4096 / NAME_CHUNK)
+
+struct name_key {
+	__u32 parent;
+	char chunk[NAME_CHUNK + 4];
+};
+
+struct name_value {
+	__u32 node;
+	__u16 tenant; /* cgroups */
+	__u8 is_file; /* programs: this very path is listed */
+	__u8 is_tree; /* programs: everything below it is */
+};
+
+/* The generation tells a claimed inode from a later one that got its number. */
+struct file_id {
+	__u64 ino;
+	__u32 dev;
+	__u32 generation;
+};
+
+struct claim_key {
+	struct file_id file; /* only dev is set in the entry for a whole file system */
+	__u64 bank;
+};
+
+struct claim {
+	__u16 owner;        /* of this inode and all below it; TENANT_HOST if none */
+	__u16 route;        /* whose files are below this folder, which may therefore not move */
+	__u8 read_only;     /* one of the guard's own files */
+	__u8 holds_private; /* in the entry for a file system */
+};
+
+static inline __u32 device_filter_bit(__u32 dev)
+{
+	return (dev * 0x9e3779b1U >> 20) % DEVICE_FILTER_BITS;
+}
+
+static inline __u32 inode_filter_bit(__u32 dev, __u64 ino)
+{
+	return (dev * 0x9e3779b1U + (__u32)ino) % INODE_FILTER_BITS;
+}
+
+/* The value is the GPU_GROUP_BIT()s that allow the command. */
+struct command_key {
+	__u32 number;
+	__u16 tenant; /* TENANT_HOST in the driver's table, else who was granted this command */
+	__u8 kind;
+	__u8 bank; /* 0 in the driver's table */
+};
+
+/* For the identify program, which reports the kernel's view of its caller and of a descriptor. */
+struct identify_request {
+	__s64 fd; /* negative for none */
+	struct file_id file;
+	struct process_id process;
+};

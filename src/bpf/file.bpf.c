@@ -1,0 +1,159 @@
+/*
+ * The file hooks, each of which serves several rules. The inode hooks are used, and not the path
+ * hooks, because they also run for what overlayfs does to its layers.
+ */
+#include "bpf/cgroup.h"
+#include "bpf/claim.h"
+#include "bpf/gpu.h"
+#include "bpf/snoop.h"
+
+/* The LSM hook gained a first argument in Linux 6.9. The security_* function always had it. */
+const volatile bool setattr_has_idmap;
+
+static __always_inline bool fs_is_cgroup(unsigned long magic)
+{
+	return magic == CGROUP2_SUPER_MAGIC || magic == CGROUP_SUPER_MAGIC;
+}
+
+static __always_inline bool change_refuses(struct dentry *dentry, enum event_op op)
+{
+	tenancy_t actor = tenant_current();
+
+	if (!tenancy_slot(actor))
+		return false;
+	if (fs_is_cgroup(dentry->d_sb->s_magic))
+		return cgroup_file_refuses(actor, address_of(dentry), 0);
+	return claims_exist_on(actor, dentry->d_sb->s_dev) &&
+	       claim_refuses(actor, address_of(dentry), 0, op);
+}
+
+static __always_inline bool open_refuses_claimed(tenancy_t actor, struct file *file, __u32 dev)
+{
+	enum event_op op = file->f_mode & FMODE_WRITE ? OP_FILE_WRITE : OP_FILE_READ;
+	struct dentry *dentry = file->f_path.dentry;
+	struct hlist_node *alias;
+
+	if (dentry->d_inode == file->f_inode)
+		return !claim_plainly_allows(actor, dentry, dev) &&
+		       claim_refuses(actor, address_of(dentry), (__u64)READ(file, f_path.mnt), op);
+
+	/* Before Linux 6.5, overlayfs opens the real inode under the overlay's own path. */
+	alias = READ(file, f_inode, i_dentry.first);
+	return claim_refuses(actor, (__u64)CONTAINER_OF(alias, struct dentry, d_u.d_alias), 0, op);
+}
+
+HOOK(file_open)
+{
+	struct file *file = args[0];
+	tenancy_t actor = tenant_current();
+	struct super_block *sb;
+	struct inode *inode;
+	__u32 type;
+
+	if (!tenancy_slot(actor))
+		return false;
+	inode = file->f_inode;
+	sb = inode->i_sb;
+	type = inode->i_mode & S_IFMT;
+
+	if (type == S_IFCHR && gpu_is_off_limits(actor, inode->i_rdev) &&
+	    gpu_device_refuses(actor, address_of(file), OP_GPU_OPEN))
+		return true;
+	if (type == S_IFBLK && claim_refuses_disk(actor, address_of(file)))
+		return true;
+	if (file->f_mode & FMODE_WRITE) {
+		if (sb->s_magic == PROC_SUPER_MAGIC)
+			return snoop_proc_write(actor, address_of(file));
+		if (fs_is_cgroup(sb->s_magic))
+			return cgroup_file_refuses(actor, (__u64)READ(file, f_path.dentry),
+						   (__u64)READ(file, f_path.mnt));
+	}
+	return claims_exist_on(actor, sb->s_dev) && open_refuses_claimed(actor, file, sb->s_dev);
+}
+
+HOOK(inode_create)
+{
+	return change_refuses(args[1], OP_FILE_CREATE);
+}
+
+HOOK(inode_mkdir)
+{
+	return change_refuses(args[1], OP_FILE_CREATE);
+}
+
+HOOK(inode_mknod)
+{
+	return change_refuses(args[1], OP_FILE_CREATE);
+}
+
+HOOK(inode_symlink)
+{
+	return change_refuses(args[1], OP_FILE_CREATE);
+}
+
+HOOK(inode_unlink)
+{
+	return change_refuses(args[1], OP_FILE_DELETE);
+}
+
+HOOK(inode_rmdir)
+{
+	return change_refuses(args[1], OP_FILE_DELETE);
+}
+
+HOOK(inode_link)
+{
+	return change_refuses(args[0], OP_FILE_LINK) || change_refuses(args[2], OP_FILE_CREATE);
+}
+
+/* The target moves too, in an exchange, or is replaced. */
+HOOK(inode_rename)
+{
+	return change_refuses(args[1], OP_FILE_MOVE) || change_refuses(args[3], OP_FILE_MOVE);
+}
+
+HOOK(inode_setattr)
+{
+	struct dentry *dentry = args[1];
+
+	barrier_var(dentry);
+	if (!setattr_has_idmap)
+		dentry = args[0];
+	return change_refuses(dentry, OP_FILE_ATTRIBUTES);
+}
+
+HOOK(inode_setxattr)
+{
+	return change_refuses(args[1], OP_FILE_ATTRIBUTES);
+}
+
+HOOK(inode_removexattr)
+{
+	return change_refuses(args[1], OP_FILE_ATTRIBUTES);
+}
+
+/* Before Linux 6.2, ACLs pass through the two hooks above. */
+OPTIONAL_HOOK(inode_set_acl)
+{
+	return change_refuses(args[1], OP_FILE_ATTRIBUTES);
+}
+
+OPTIONAL_HOOK(inode_remove_acl)
+{
+	return change_refuses(args[1], OP_FILE_ATTRIBUTES);
+}
+
+/* Connecting opens no file. This covers the daemon's socket, and any in a private folder. */
+HOOK(unix_stream_connect)
+{
+	tenancy_t actor = tenant_current();
+	struct unix_sock *peer;
+	struct dentry *dentry;
+
+	if (!tenancy_slot(actor))
+		return false;
+	peer = (struct unix_sock *)address_of(args[1]);
+	dentry = READ(peer, path.dentry);
+	return dentry &&
+	       claim_refuses(actor, (__u64)dentry, (__u64)READ(peer, path.mnt), OP_FILE_CONNECT);
+}

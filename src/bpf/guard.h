@@ -1,0 +1,77 @@
+/* What every program shares: the maps, the live policy, and the way to hook and to respond. */
+#pragma once
+
+#include "abi/tables.h"
+#include "bpf/task.h"
+
+/*
+ * Defines a hook for both ways of attaching. The body gets the hook's arguments and returns true
+ * to refuse. A trampoline stops at the first program that refuses, so no earlier verdict is lost.
+ * A section that starts with "?" is skipped on kernels that lack the hook.
+ */
+#define HOOK_AS(optional, name, function)                                     \
+	static __always_inline bool name##_refuses(void *const *args);        \
+	SEC(optional "lsm/" #name) int lsm_##name(void *const *args)          \
+	{                                                                     \
+		return OPAQUE(name##_refuses(args)) ? -EPERM : 0;             \
+	}                                                                     \
+	SEC(optional "fmod_ret/" #function) int mod_##name(void *const *args) \
+	{                                                                     \
+		return OPAQUE(name##_refuses(args)) ? -EPERM : 0;             \
+	}                                                                     \
+	static __always_inline bool name##_refuses(void *const *args __attribute__((unused)))
+
+#define HOOK(name) HOOK_AS("", name, security_##name)
+#define OPTIONAL_HOOK(name) HOOK_AS("?", name, security_##name)
+
+/* Weak, so that the linker merges the copies in each object. */
+#define MAP(name, map_type, key_type, value_type, entries, flags) \
+	struct {                                                  \
+		__uint(type, map_type);                           \
+		__type(key, key_type);                            \
+		__type(value, value_type);                        \
+		__uint(max_entries, entries);                     \
+		__uint(map_flags, flags);                         \
+	} name SEC(".maps") __weak
+
+/* Pinned, and shared with earlier and later daemons. */
+MAP(state, BPF_MAP_TYPE_ARRAY, __u32, struct state, 1, BPF_F_MMAPABLE);
+MAP(roster, BPF_MAP_TYPE_ARRAY, __u32, struct roster_entry, ROSTER_SLOTS, BPF_F_MMAPABLE);
+MAP(folds, BPF_MAP_TYPE_ARRAY, __u32, struct fold, FOLD_SLOTS, BPF_F_MMAPABLE);
+MAP(strays, BPF_MAP_TYPE_HASH, struct process_id, struct stray, STRAYS_MAX, 0);
+
+/* The policy. Only the daemon writes these, so they can allocate as they go. */
+MAP(names, BPF_MAP_TYPE_HASH, struct name_key, struct name_value, (BANKS * NAMES_MAX),
+    BPF_F_NO_PREALLOC);
+MAP(claims, BPF_MAP_TYPE_HASH, struct claim_key, struct claim, (BANKS * CLAIMS_MAX),
+    BPF_F_NO_PREALLOC);
+MAP(commands, BPF_MAP_TYPE_HASH, struct command_key, __u32, (BANKS * COMMANDS_MAX),
+    BPF_F_NO_PREALLOC);
+
+extern struct bank banks[BANKS];
+extern volatile __u32 live_bank;
+extern struct process_id daemon_id;
+
+/* Starts a loop's counter: from a known 0, the verifier would follow each of its values. */
+extern volatile __u32 unknown_zero;
+
+static __always_inline struct state *state_get(void)
+{
+	const __u32 key = 0;
+
+	return bpf_map_lookup_elem(&state, &key);
+}
+
+static __always_inline void counter_raise(enum counter counter)
+{
+	struct state *shared = state_get();
+
+	if (shared)
+		__sync_fetch_and_add(&shared->counters[counter], 1);
+}
+
+static __always_inline bool task_is_daemon(struct task_struct *task)
+{
+	return (__u32)READ(task, tgid) == daemon_id.tgid &&
+	       READ(task, group_leader, start_time) == daemon_id.start_ns;
+}

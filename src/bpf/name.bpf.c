@@ -1,0 +1,32 @@
+#include "bpf/name.h"
+
+struct name_search {
+	const char *name;
+	struct name_value value;
+	__u32 found;
+};
+
+static long follow_chunk(__u32 index, void *context)
+{
+	struct name_search *search = context;
+	struct name_key key = { .parent = search->value.node };
+	long size = bpf_probe_read_kernel_str(key.chunk, NAME_CHUNK + 1,
+					      search->name + (__u64)index * NAME_CHUNK);
+	const struct name_value *value = size > 0 ? bpf_map_lookup_elem(&names, &key) : NULL;
+
+	if (!value)
+		return 1;
+	search->value = *value;
+	search->found = size <= NAME_CHUNK;
+	return size <= NAME_CHUNK;
+}
+
+__noinline int name_find(__u32 node, __u64 name, struct name_value *ret)
+{
+	struct name_search search = { .name = (const char *)name, .value.node = node };
+
+	bpf_loop(NAME_CHUNKS_MAX, follow_chunk, &search, 0);
+	if (ret)
+		*ret = search.value;
+	return search.found;
+}

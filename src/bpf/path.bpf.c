@@ -1,0 +1,86 @@
+/* Matches paths against the policy's tries. Paths of any length fit the 512-byte stack. */
+#include "bpf/path.h"
+#include "bpf/name.h"
+
+#define NO_DEPTH 0xffffffff
+
+struct ascent {
+	struct path_cursor cursor;
+	const void *name;
+	__u32 wanted;
+	__u32 depth;
+	__u32 rooted;
+};
+
+struct match {
+	struct name_value value;
+	__u64 dentry;
+	__u64 mount;
+	__u32 depth;
+	__u32 listed;
+};
+
+static long ascend(__u32 index __attribute__((unused)), void *context)
+{
+	struct ascent *walk = context;
+	const void *name;
+
+	switch (path_step(&walk->cursor, &name)) {
+	case STEP_NAME:
+		if (++walk->depth == walk->wanted)
+			walk->name = name;
+		return 0;
+	case STEP_MOUNT:
+		return 0;
+	case STEP_ROOT:
+		walk->rooted = true;
+		return 1;
+	default:
+		return 1;
+	}
+}
+
+/*
+ * With depth NO_DEPTH, returns the file's depth, or 0 if the task's root is not above it within
+ * the bound. Otherwise returns the name at this index from the root, or 0 if the depth is no longer
+ * the same: a rename between two walks must not pass an inner folder off as a top-level one.
+ */
+__noinline __u64 path_measure(__u64 dentry, __u64 mount, __u32 depth, __u32 index)
+{
+	struct ascent walk = {
+		.cursor = path_cursor(dentry, mount),
+		.wanted = depth - index,
+		.depth = unknown_zero,
+	};
+
+	bpf_loop(2 * FILE_DEPTH_MAX, ascend, &walk, 0);
+	if (!walk.rooted)
+		return 0;
+	if (depth == NO_DEPTH)
+		return walk.depth;
+	return walk.depth == depth ? (__u64)walk.name : 0;
+}
+
+static long match_component(__u32 index, void *context)
+{
+	struct match *match = context;
+	__u64 name = path_measure(match->dentry, match->mount, match->depth, index);
+
+	if (!name_find(match->value.node, name, &match->value))
+		return 1;
+	match->listed = index + 1 == match->depth ? match->value.is_file : match->value.is_tree;
+	return match->listed != 0;
+}
+
+__noinline int path_is_listed(__u64 dentry, __u64 mount, __u32 node)
+{
+	struct match match = { .value.node = node, .dentry = dentry, .mount = mount };
+	const struct name_key empty_name = { .parent = node };
+	const struct name_value *root = bpf_map_lookup_elem(&names, &empty_name);
+
+	if (root && root->is_tree)
+		return true;
+	match.depth = path_measure(dentry, mount, NO_DEPTH, 0);
+	bpf_loop(match.depth, match_component, &match, 0);
+	return match.listed;
+}

@@ -1,0 +1,24 @@
+/* Turns the policy's action into a verdict. */
+#include "bpf/respond.h"
+
+__noinline int violation_respond(struct violation *violation)
+{
+	if (!violation || violation->action == ACTION_ALLOW || task_is_daemon(current))
+		return false;
+
+	if (violation->action == ACTION_AUDIT)
+		violation->verdict = VERDICT_AUDITED;
+	else
+		violation->verdict = violation->unstoppable ? VERDICT_OBSERVED : VERDICT_DENIED;
+
+	/* A signal alone lets the call finish, so a kill refuses it too. */
+	if (violation->action == ACTION_KILL) {
+		if (bpf_send_signal(SIGKILL) == 0)
+			violation->verdict = VERDICT_KILLED;
+		else
+			counter_raise(COUNTER_KILLS_FAILED);
+	}
+
+	violation_report(violation);
+	return violation->action >= ACTION_DENY;
+}

@@ -1,0 +1,69 @@
+/* Facts about tasks and the system call in progress. */
+#pragma once
+
+#include "abi/state.h"
+#include "bpf/kernel.h"
+
+#define current bpf_get_current_task_btf()
+
+/* The same on every architecture. */
+#define SYS_FSCONFIG 431
+
+static __always_inline struct process_id task_process_id(struct task_struct *task)
+{
+	return (struct process_id){
+		.start_ns = READ(task, group_leader, start_time),
+		.tgid = (__u32)READ(task, tgid),
+	};
+}
+
+static __always_inline __u64 cred_permitted(const struct cred *cred)
+{
+	return read_word(
+		(void *)(address_of(cred) + bpf_core_field_offset(struct cred, cap_permitted)));
+}
+
+/* NULL if the descriptor is not open. */
+static __always_inline struct file *task_file(struct task_struct *task, __u64 fd)
+{
+	struct fdtable *table = READ(task, files, fdt);
+
+	if (fd >= READ(table, max_fds))
+		return NULL;
+	return (struct file *)read_word(READ(table, fd) + fd);
+}
+
+static __always_inline struct pt_regs *syscall_registers(void)
+{
+	return (struct pt_regs *)bpf_task_pt_regs(current);
+}
+
+#if defined(__TARGET_ARCH_x86)
+#define SYSCALL_NUMBER orig_ax
+#define SYSCALL_FIRST_ARGUMENT di
+
+static __always_inline bool syscall_is_compat(void)
+{
+	const __u32 ts_compat = 0x2, x32_syscall_bit = 0x40000000;
+
+	return (current->thread_info.status & ts_compat) ||
+	       (!(current->flags & PF_IO_WORKER) &&
+		(syscall_registers()->orig_ax & x32_syscall_bit));
+}
+#elif defined(__TARGET_ARCH_arm64)
+#define SYSCALL_NUMBER syscallno
+#define SYSCALL_FIRST_ARGUMENT orig_x0
+
+static __always_inline bool syscall_is_compat(void)
+{
+	const unsigned long tif_32bit = 1UL << 22;
+
+	return current->thread_info.flags & tif_32bit;
+}
+#endif
+
+/* An io_uring worker's registers are a stale copy of its creator's. */
+static __always_inline int syscall_number(void)
+{
+	return current->flags & PF_IO_WORKER ? -1 : (int)syscall_registers()->SYSCALL_NUMBER;
+}

@@ -1,0 +1,161 @@
+#include <getopt.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "cli/cli.h"
+#include "daemon/client.h"
+#include "kernel/pins.h"
+
+#define WAIT_MAX_S 86400
+#define GIB (1024.0 * 1024 * 1024)
+
+static void list_print(const char *label, const json_t *list, const char *if_null)
+{
+	const json_t *item;
+	size_t i;
+
+	printf("%s%s", label, json_is_null(list) ? if_null : json_array_size(list) ? "" : "none");
+	json_array_foreach(list, i, item) {
+		if (json_is_integer(item))
+			printf("%s%lld", i ? ", " : "", json_integer_value(item));
+		else
+			printf("%s%s", i ? ", " : "", json_string_value(item));
+	}
+}
+
+static void counts_print(const char *label, json_t *counts)
+{
+	const char *name, *separator = "";
+	const json_t *count;
+
+	fputs(label, stdout);
+	json_object_foreach(counts, name, count) {
+		printf("%s%s %lld", separator, name, json_integer_value(count));
+		separator = ", ";
+	}
+	putchar('\n');
+}
+
+static void rules_print(json_t *rules, const char *action)
+{
+	const json_t *value;
+	const char *rule;
+	int printed = 0;
+
+	json_object_foreach(rules, rule, value) {
+		if (strcmp(json_string_value(value) ?: "", action) != 0)
+			continue;
+		if (!printed++)
+			printf("  %-7s", action);
+		printf(" %s", rule);
+	}
+	if (printed)
+		putchar('\n');
+}
+
+static void tenant_print(const json_t *tenant)
+{
+	const json_t *gpu = json_object_get(tenant, "gpu"),
+		     *memory = json_object_get(gpu, "memory");
+	const char *cgroup = json_text_at(tenant, "cgroup");
+
+	printf("\n%s: %s%s, profile %s, mode %s\n", json_text_at(tenant, "name"),
+	       *cgroup ? "cgroup " : "every container", cgroup, json_text_at(tenant, "profile"),
+	       json_text_at(tenant, "mode"));
+	rules_print(json_object_get(tenant, "rules"), "kill");
+	rules_print(json_object_get(tenant, "rules"), "deny");
+	rules_print(json_object_get(tenant, "rules"), "audit");
+	list_print("  GPUs    ", json_object_get(gpu, "devices"), "any");
+	list_print("; command groups: ", json_object_get(gpu, "groups"), "");
+	putchar('\n');
+	if (json_is_object(memory))
+		printf("  memory  %g GiB (not yet enforced)\n",
+		       (double)json_integer_value(json_object_get(memory, "limit")) / GIB);
+	counts_print("  so far  ", json_object_get(tenant, "totals"));
+}
+
+static void status_print(const json_t *status)
+{
+	const char *policy = json_text_at(status, "policy");
+	const json_t *item;
+	size_t i;
+
+	if (!json_is_true(json_object_get(status, "live")))
+		printf("NOT LIVE: %s\n", json_text_at(status, "problem"));
+	else if (json_is_true(json_object_get(status, "enforcing")))
+		puts("Live, enforcing.");
+	else
+		puts("Live, auditing only: nothing is denied.");
+	if (!json_object_get(status, "tenants"))
+		return;
+
+	printf("Policy: %s. Attached by: %s. Daemon: pid %lld.\n", *policy ? policy : "built-in",
+	       json_text_at(status, "attach"), json_integer_value(json_object_get(status, "pid")));
+	counts_print("Counters: ", json_object_get(status, "counters"));
+	json_array_foreach(json_object_get(status, "warnings"), i, item)
+		printf("! %s\n", json_string_value(item));
+	json_array_foreach(json_object_get(status, "tenants"), i, item)
+		tenant_print(item);
+}
+
+/* *final is set if asking again cannot help. */
+static json_t *status_fetch(bool *final)
+{
+	json_t *status = NULL;
+	struct error error;
+	int r = client_request("status", &status, &error);
+	bool pinned;
+
+	*final = r == -EACCES || r == -EPERM || json_is_true(json_object_get(status, "live"));
+	if (r == 0)
+		return status;
+
+	pinned = pins_have_links();
+	return json_pack("{sb ss+ sn sb}", "live", false, "problem", error.text,
+			 pinned ? "; its last policy is still pinned and in force" : "", "attach",
+			 "pinned", pinned);
+}
+
+int cli_status(int argc, char **argv)
+{
+	static const struct option known[] = {
+		{ "json", no_argument, NULL, 'j' },
+		{ "wait", required_argument, NULL, 'w' },
+		{},
+	};
+	cleanup_json json_t *status = NULL;
+	bool json = false, final;
+	double wait = 0;
+	int64_t deadline;
+	char *end;
+	int option;
+
+	while ((option = cli_next_option(argc, argv, known)) != -1) {
+		if (option == 'j') {
+			json = true;
+			continue;
+		}
+		if (option != 'w')
+			return EXIT_USAGE;
+		wait = strtod(optarg, &end);
+		if (end == optarg || *end || !(wait >= 0 && wait <= WAIT_MAX_S))
+			return cli_usage_error(argv[0], "--wait takes 0 to %d seconds, not '%s'",
+					       WAIT_MAX_S, optarg);
+	}
+	if (optind < argc)
+		return cli_usage_error(argv[0], "unexpected argument %s", argv[optind]);
+
+	deadline = deadline_after(wait);
+	do {
+		json_decref(status);
+		status = status_fetch(&final);
+	} while (!final && deadline_nap(deadline));
+
+	if (json) {
+		json_dumpf(status, stdout, JSON_COMPACT);
+		putchar('\n');
+	} else {
+		status_print(status);
+	}
+	return json_is_true(json_object_get(status, "live")) ? EXIT_YES : EXIT_NO;
+}

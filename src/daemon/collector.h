@@ -1,0 +1,26 @@
+/* Turns the kernel's records, folded repeats and loss counts into events. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "kernel/kernel.h"
+
+struct collector_sink {
+	void (*event)(void *context, const json_t *event);
+	void (*record)(void *context, const struct event_record *record); /* before its event */
+	void *context;
+};
+
+struct collector;
+
+/* Takes up the repeats that an earlier daemon had not reported. */
+struct collector *collector_new(const struct kernel_shared *shared, struct collector_sink sink);
+
+/* Readable when there are records. */
+int collector_fd(const struct collector *collector);
+void collector_read(struct collector *collector);
+
+/* Call once a second. With last set, holds nothing back. */
+void collector_tick(struct collector *collector, bool last);
+
+void collector_free(struct collector *collector);

@@ -1,0 +1,134 @@
+/* The daemon's state, as JSON. */
+#include <string.h>
+
+#include "base/notes.h"
+#include "daemon/daemon.h"
+#include "gpu/commands.h"
+#include "policy/rule.h"
+
+#define AS_NAME(id, name) [id] = (name),
+
+/* The action of each rule's main case, which CHECKS lists first. */
+static json_t *status_rules(const struct policy_tenant *tenant)
+{
+	json_t *rules = json_object();
+
+	for (enum check check = 0; check < CHECK_COUNT; check++) {
+		const char *rule = rule_name(rule_of_check(check));
+
+		if (!json_object_get(rules, rule))
+			json_object_set_new(rules, rule,
+					    json_string(action_name(tenant->actions[check])));
+	}
+	return rules;
+}
+
+static json_t *status_gpu(const struct policy_tenant *tenant)
+{
+	json_t *devices = tenant->gpu_devices_limited ? json_array() : NULL;
+	json_t *groups = json_array(), *memory = NULL;
+
+	for (int minor = 0; devices && minor < GPU_MINORS; minor++)
+		if (tenant->gpu_devices[minor / 64] >> minor % 64 & 1)
+			json_array_append_new(devices, json_integer(minor));
+	for (enum gpu_group group = 0; group < GPU_GROUP_COUNT; group++)
+		if (tenant->gpu_groups & GPU_GROUP_BIT(group))
+			json_array_append_new(groups, json_string(gpu_group_name(group)));
+	if (tenant->gpu_memory)
+		memory = json_pack("{sIsb}", "limit", (json_int_t)tenant->gpu_memory, "enforced",
+				   false);
+	return json_pack("{so?soso?}", "devices", devices, "groups", groups, "memory", memory);
+}
+
+static json_t *status_totals(const struct roster_entry *roster, const char *name)
+{
+	json_t *totals = json_object();
+	size_t slot = 1;
+
+	while (slot < ROSTER_SLOTS - 1 && strcmp(roster[slot].name, name) != 0)
+		slot++;
+	for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
+		json_object_set_new(totals, verdict_name(verdict),
+				    json_integer((json_int_t)roster[slot].totals[verdict]));
+	return totals;
+}
+
+static json_t *status_tenants(const struct daemon *daemon)
+{
+	const struct roster_entry *roster = kernel_shared(daemon->kernel)->roster;
+	json_t *tenants = json_array();
+
+	for (size_t i = 0; i < daemon->policy->tenant_count; i++) {
+		const struct policy_tenant *tenant = &daemon->policy->tenants[i];
+
+		json_array_append_new(
+			tenants, json_pack("{ss ss? sb ss ss so so so}", "name", tenant->name,
+					   "cgroup", tenant->cgroup, "shadowed", tenant->shadowed,
+					   "profile", profile_name(tenant->profile), "mode",
+					   tenant->enforce ? "enforce" : "audit", "rules",
+					   status_rules(tenant), "gpu", status_gpu(tenant),
+					   "totals", status_totals(roster, tenant->name)));
+	}
+	return tenants;
+}
+
+static json_t *status_counters(const struct daemon *daemon)
+{
+	static const char *const names[] = { COUNTERS(AS_NAME) };
+	const struct state *state = kernel_shared(daemon->kernel)->state;
+	json_t *counters = json_object();
+
+	for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
+		json_object_set_new(counters, names[counter],
+				    json_integer((json_int_t)state->counters[counter]));
+	json_object_set_new(counters, "events_unwritten",
+			    json_integer((json_int_t)daemon->unwritten));
+	json_object_set_new(counters, "strays", json_integer(state->strays));
+	return counters;
+}
+
+static json_t *status_warnings(const struct daemon *daemon)
+{
+	json_t *warnings = json_array();
+
+	for (size_t i = 0; i < daemon->policy->warning_count; i++)
+		json_array_append_new(warnings, json_string(daemon->policy->warnings[i]));
+	json_array_extend(warnings, kernel_warnings(daemon->kernel));
+	if (kernel_mode(daemon->kernel) == ATTACH_FMOD_RET)
+		notes_add(
+			warnings,
+			"fmod_ret is a degraded mode; add bpf to lsm= on the kernel command line");
+	if (daemon->stale)
+		notes_add(warnings,
+			  "protected paths have changed and could not be registered again");
+	if (daemon->output_error)
+		notes_add(warnings, "events cannot be written: %s",
+			  strerror(-daemon->output_error));
+	return warnings;
+}
+
+static bool policy_denies_anything(const struct policy *policy)
+{
+	for (size_t i = 0; i < policy->tenant_count; i++)
+		for (enum check check = 0; check < CHECK_COUNT; check++)
+			if (policy->tenants[i].actions[check] >= ACTION_DENY)
+				return true;
+	return false;
+}
+
+json_t *daemon_status(const struct daemon *daemon)
+{
+	const char *path = daemon->options.policy_path;
+	struct error problem;
+	bool live = kernel_check_health(daemon->kernel, &problem) == 0;
+
+	return json_pack("{sb sb ss? ss si so? ss sI so so so}", "live", live, "enforcing",
+			 live && policy_denies_anything(daemon->policy), "problem",
+			 live ? NULL : problem.text, "attach",
+			 attach_mode_name(kernel_mode(daemon->kernel)), "pid", getpid(), "policy",
+			 path ? json_line(path) : NULL, "mode",
+			 daemon->policy->enforce ? "enforce" : "audit", "generation",
+			 (json_int_t)kernel_shared(daemon->kernel)->state->generation, "tenants",
+			 status_tenants(daemon), "counters", status_counters(daemon), "warnings",
+			 status_warnings(daemon));
+}

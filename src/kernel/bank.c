@@ -1,0 +1,157 @@
+/* Applies a policy: fills the idle bank, then makes it the live one. */
+#include <string.h>
+
+#include "kernel/internal.h"
+#include "kernel/watch.h"
+
+_Static_assert(POLICY_PATH_DEPTH_MAX <= PATH_DEPTH_MAX, "the kernel must see whole paths");
+_Static_assert(ROSTER_SLOTS <= 1 << TENANT_SLOT_BITS, "every slot needs a configuration");
+
+union any_key {
+	struct name_key name;
+	struct claim_key claim;
+	struct command_key command;
+};
+
+static bool name_in_bank(const union any_key *key, uint32_t bank)
+{
+	return key->name.parent >> 31 == bank;
+}
+
+static bool claim_in_bank(const union any_key *key, uint32_t bank)
+{
+	return key->claim.bank == bank;
+}
+
+static bool command_in_bank(const union any_key *key, uint32_t bank)
+{
+	return key->command.tenant != TENANT_HOST && key->command.bank == bank;
+}
+
+/* Steps past a key before deleting it: asked to go on from a missing key, the kernel starts over.
+ */
+static int map_clear(const struct bpf_map *map, bool (*in_bank)(const union any_key *, uint32_t),
+		     uint32_t bank)
+{
+	int fd = bpf_map__fd(map);
+	union any_key key, next;
+	int r = bpf_map_get_next_key(fd, NULL, &next);
+
+	while (r == 0) {
+		key = next;
+		r = bpf_map_get_next_key(fd, &key, &next);
+		if (in_bank(&key, bank) && bpf_map_delete_elem(fd, &key) < 0)
+			return -errno;
+	}
+	return r == -ENOENT ? 0 : r;
+}
+
+/* Updating a map of maps returns only once the programs that were running have finished. */
+static int programs_wait(void)
+{
+	cleanup_close int inner = bpf_map_create(BPF_MAP_TYPE_ARRAY, NULL, 4, 4, 1, NULL);
+	LIBBPF_OPTS(bpf_map_create_opts, options, .inner_map_fd = inner);
+	cleanup_close int outer =
+		bpf_map_create(BPF_MAP_TYPE_ARRAY_OF_MAPS, NULL, 4, 4, 1, &options);
+	const __u32 key = 0;
+
+	return outer < 0 ? outer : bpf_map_update_elem(outer, &key, &inner, BPF_ANY);
+}
+
+/* A decision that began before the last switch may still be reading the idle bank. */
+static int bank_clear(const struct fill *fill)
+{
+	const struct guard_bpf *bpf = fill->kernel->bpf;
+	int r = programs_wait();
+
+	if (r == 0)
+		r = map_clear(bpf->maps.names, name_in_bank, fill->index);
+	if (r == 0)
+		r = map_clear(bpf->maps.claims, claim_in_bank, fill->index);
+	if (r == 0)
+		r = map_clear(bpf->maps.commands, command_in_bank, fill->index);
+	if (r < 0)
+		return error_set(fill->error, r, "cannot clear the tables of an old policy: %m");
+	memset(fill->bank, 0, sizeof(*fill->bank));
+	return 0;
+}
+
+static int tenant_fill(const struct fill *fill, const struct policy_tenant *tenant, uint16_t slot)
+{
+	struct tenant_config *config = &fill->bank->tenants[slot];
+	const __u32 granted = GPU_GROUPS_ALL;
+
+	config->serial = fill->kernel->shared.roster[slot].serial;
+	config->per_container = !tenant->cgroup;
+	config->gpu_groups = tenant->gpu_groups;
+	for (int check = 0; check < CHECK_COUNT; check++)
+		config->actions[check] = tenant->actions[check];
+	for (size_t i = 0; i < ARRAY_SIZE(config->gpu_devices); i++)
+		config->gpu_devices[i] =
+			tenant->gpu_devices_limited ? tenant->gpu_devices[i] : ~0ULL;
+
+	for (size_t i = 0; i < tenant->gpu_command_count; i++) {
+		const struct command_key key = {
+			.number = tenant->gpu_commands[i].number,
+			.kind = tenant->gpu_commands[i].kind,
+			.tenant = slot,
+			.bank = fill->index,
+		};
+		int r = bpf_map_update_elem(bpf_map__fd(fill->kernel->bpf->maps.commands), &key,
+					    &granted, BPF_ANY);
+
+		if (r < 0)
+			return error_set(fill->error, r, "cannot store the gpu.commands of %s: %m",
+					 tenant->name);
+	}
+	return 0;
+}
+
+static int bank_fill(struct fill *fill)
+{
+	const struct policy *policy = fill->plan->policy;
+	int r = fill->kernel->has_policy ? bank_clear(fill) : 0;
+
+	if (r == 0)
+		roster_assign(fill);
+	for (size_t i = 0; r == 0 && i < policy->tenant_count; i++)
+		r = tenant_fill(fill, &policy->tenants[i], fill->slots[i]);
+	if (r == 0)
+		r = names_fill(fill);
+	return r == 0 ? claims_fill(fill) : r;
+}
+
+int kernel_apply(struct kernel *kernel, const struct kernel_plan *plan, struct error *error)
+{
+	/* Started before the paths are looked up, so that it misses no change. */
+	CLEANUP(watch_freep) struct watch *watch = watch_new(plan);
+	cleanup_json json_t *warnings = json_array();
+	uint32_t idle = !kernel->bpf->bss->live_bank;
+	struct fill fill = {
+		.kernel = kernel,
+		.plan = plan,
+		.index = idle,
+		.bank = &kernel->bpf->bss->banks[idle],
+		.warnings = warnings,
+		.error = error,
+	};
+	int r;
+
+	if (!watch || !warnings)
+		return error_set(error, -ENOMEM, "cannot apply the policy: %m");
+	r = bank_fill(&fill);
+	if (r < 0)
+		return r;
+
+	/* A sleepable program is not waited for, and may have cached from half-filled tables. */
+	memset(fill.bank->cgroup_cache, 0, sizeof(fill.bank->cgroup_cache));
+	roster_commit(&fill);
+	__atomic_store_n(&kernel->bpf->bss->live_bank, idle, __ATOMIC_SEQ_CST);
+
+	kernel->has_policy = true;
+	json_decref(kernel->warnings);
+	kernel->warnings = TAKE_PTR(warnings);
+	watch_free(kernel->watch);
+	kernel->watch = TAKE_PTR(watch);
+	return 0;
+}

@@ -1,0 +1,53 @@
+/* Shared by the files of this folder only. */
+#pragma once
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+
+#include "abi/tables.h"
+#include "kernel/kernel.h"
+
+#include "guard.skel.h"
+
+struct kernel {
+	struct guard_bpf *bpf;
+	enum attach_mode mode;
+	struct kernel_shared shared;
+	struct bpf_link **links;
+	size_t link_count;
+	bool has_policy;
+	json_t *warnings;
+	struct watch *watch;
+};
+
+/* A bank that is being filled. */
+struct fill {
+	struct kernel *kernel;
+	const struct kernel_plan *plan;
+	uint32_t index;
+	struct bank *bank;
+	uint16_t slots[TENANTS_MAX]; /* the roster slot of each of the policy's tenants */
+	json_t *warnings;
+	struct error *error;
+};
+
+/* programs.c */
+int programs_load(struct kernel *kernel, struct error *error);
+int programs_attach(struct kernel *kernel, struct error *error);
+void programs_unload(struct kernel *kernel);
+
+/* The kernel's identities for this process and, unless it is negative, for a descriptor. */
+int programs_identify(const struct kernel *kernel, int fd, struct identify_request *ret);
+
+/* health.c */
+bool health_denial_works(void);
+bool health_lsm_is_inactive(void);
+int health_check_preemption(struct error *error);
+
+/* roster.c */
+void roster_assign(struct fill *fill);
+void roster_commit(const struct fill *fill);
+
+/* Each fills its tables of the bank. */
+int names_fill(struct fill *fill);
+int claims_fill(struct fill *fill);

@@ -1,0 +1,111 @@
+/* Chooses the attach mode and takes over from an earlier daemon. */
+#include "kernel/internal.h"
+#include "kernel/pins.h"
+#include "kernel/watch.h"
+
+/* Returns 0 if the mode enforces and 1 if it cannot. A negative errno is the policy's fault. */
+static int kernel_try(struct kernel *kernel, enum attach_mode mode, const struct kernel_plan *plan,
+		      struct error *error)
+{
+	int r;
+
+	programs_unload(kernel);
+	kernel->mode = mode;
+	if (mode == ATTACH_LSM && health_lsm_is_inactive())
+		return error_set(error, 1, "bpf is not in the kernel's list of active LSMs");
+	if (mode == ATTACH_FMOD_RET && health_check_preemption(error) < 0)
+		return 1;
+	if (programs_load(kernel, error) < 0)
+		return 1;
+	r = kernel_apply(kernel, plan, error);
+	if (r < 0)
+		return r;
+	if (programs_attach(kernel, error) < 0)
+		return 1;
+	return health_denial_works() ? 0
+				     : error_set(error, 1, "the programs attach but deny nothing");
+}
+
+static int kernel_choose_mode(struct kernel *kernel, const struct kernel_plan *plan,
+			      struct error *error)
+{
+	struct error lsm, fmod_ret;
+	int r = kernel_try(kernel, ATTACH_LSM, plan, error);
+
+	if (r <= 0)
+		return r;
+	lsm = *error;
+	r = kernel_try(kernel, ATTACH_FMOD_RET, plan, error);
+	if (r == 0)
+		log_line("warning: attached by fmod_ret, a degraded mode, because %s", lsm.text);
+	if (r <= 0)
+		return r;
+	fmod_ret = *error;
+	return error_set(error, -EOPNOTSUPP,
+			 "cannot enforce on this kernel.\n"
+			 "  lsm: %.300s\n"
+			 "  fmod_ret: %.300s\n"
+			 "Add bpf to lsm= on the kernel command line (the active list is in "
+			 "/sys/kernel/security/lsm) and reboot.\n"
+			 "Without that, fmod_ret needs preempt=voluntary or preempt=none.",
+			 lsm.text, fmod_ret.text);
+}
+
+int kernel_start(const struct kernel_plan *plan, struct kernel **ret, struct error *error)
+{
+	CLEANUP(kernel_freep) struct kernel *kernel = calloc(1, sizeof(*kernel));
+	bool inherited = pins_have_links();
+	struct error ignored;
+	int r;
+
+	if (!kernel)
+		return error_set(error, -ENOMEM, "cannot start: %m");
+	r = pins_prepare(error);
+	if (r == 0)
+		r = kernel_choose_mode(kernel, plan, error);
+	if (r == 0)
+		r = pins_replace_links(kernel->links, kernel->link_count, error);
+	if (r < 0) {
+		programs_unload(kernel);
+		if (!inherited)
+			pins_remove(&ignored);
+		return r;
+	}
+	*ret = TAKE_PTR(kernel);
+	return 0;
+}
+
+void kernel_free(struct kernel *kernel)
+{
+	if (!kernel)
+		return;
+	programs_unload(kernel);
+	json_decref(kernel->warnings);
+	watch_free(kernel->watch);
+	free(kernel);
+}
+
+bool kernel_is_stale(struct kernel *kernel, const struct kernel_plan *plan)
+{
+	return watch_changed(kernel->watch, plan);
+}
+
+enum attach_mode kernel_mode(const struct kernel *kernel)
+{
+	return kernel->mode;
+}
+
+const char *attach_mode_name(enum attach_mode mode)
+{
+	return mode == ATTACH_LSM ? "lsm" : "fmod_ret";
+}
+
+const struct kernel_shared *kernel_shared(const struct kernel *kernel)
+{
+	return &kernel->shared;
+}
+
+json_t *kernel_warnings(const struct kernel *kernel)
+{
+	return kernel->warnings;
+}

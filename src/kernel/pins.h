@@ -1,0 +1,35 @@
+/*
+ * What outlives the daemon, in bpffs: the shared maps in a folder named for their format, and each
+ * daemon's links in a folder of their own.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "abi/state.h"
+#include "base/error.h"
+
+#define PIN_STRINGIFY(x) #x
+#define PIN_VERSIONED(name, version) name PIN_STRINGIFY(version)
+
+#define PIN_FS "/sys/fs/bpf"
+#define PIN_DIR PIN_FS "/gpuguard"
+#define PIN_STATE_DIR PIN_VERSIONED(PIN_DIR "/state-v", STATE_VERSION)
+
+struct bpf_link;
+
+/* Mounts bpffs if need be, and makes the folders. */
+int pins_prepare(struct error *error);
+
+/* Pins these links, then removes those of earlier daemons and waits until they have stopped. */
+int pins_replace_links(struct bpf_link *const *links, size_t count, struct error *error);
+
+bool pins_have_links(void);
+
+/* The violations that wait in the pinned maps for a daemon to report them. */
+uint64_t pins_count_unread(void);
+
+/* Removes every pin, and waits until no program runs. */
+int pins_remove(struct error *error);

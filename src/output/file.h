@@ -1,0 +1,22 @@
+/* Events as JSON lines in a file, or on standard output. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/error.h"
+
+struct output_file {
+	const char *path; /* NULL for standard output */
+	int fd;
+	bool mid_line; /* the file does not end in a newline */
+};
+
+int output_file_open(struct output_file *output, const char *path, struct error *error);
+
+int output_file_write(struct output_file *output, const char *line, size_t len);
+
+/* Starts a new file if this one has been renamed or deleted. */
+void output_file_follow(struct output_file *output);
+
+void output_file_close(struct output_file *output);

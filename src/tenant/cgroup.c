@@ -1,0 +1,85 @@
+#include "tenant/cgroup.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/magic.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+#include "base/cleanup.h"
+#include "base/file.h"
+
+#define FILEID_KERNFS 0xfe
+#define EXEC_LEAF "gpuguard-exec"
+
+int cgroup_check_unified(struct error *error)
+{
+	struct statfs fs;
+
+	if (statfs(CGROUP_FS, &fs) == 0 && fs.f_type == CGROUP2_SUPER_MAGIC)
+		return 0;
+	return error_set(
+		error, -ENOTSUP,
+		CGROUP_FS
+		" is not cgroup v2, by which tenants are told apart; boot with systemd.unified_cgroup_hierarchy=1");
+}
+
+char *cgroup_own(void)
+{
+	char text[2 * PATH_MAX];
+
+	if (file_read_at(AT_FDCWD, "/proc/self/cgroup", text, sizeof(text)) < 0)
+		return NULL;
+	for (char *line = strtok(text, "\n"); line; line = strtok(NULL, "\n"))
+		if (strncmp(line, "0::", 3) == 0)
+			return strdup(line + 3);
+	return NULL;
+}
+
+/* Replaces *dir by its child. */
+static int cgroup_enter(int *dir, const char *name)
+{
+	cleanup_close int parent = TAKE_FD(*dir);
+
+	if (mkdirat(parent, name, 0755) < 0 && errno != EEXIST)
+		return -errno;
+	*dir = openat(parent, name, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	return *dir < 0 ? -errno : 0;
+}
+
+int cgroup_join(const char *path, struct error *error)
+{
+	cleanup_close int dir = open(CGROUP_FS, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	cleanup_free char *copy = strdup(path);
+	int r = dir < 0 || !copy ? -errno : 0;
+
+	for (char *rest = copy, *name; r == 0 && (name = strtok_r(rest, "/", &rest));)
+		r = cgroup_enter(&dir, name);
+	if (r == 0)
+		r = file_write_at(dir, "cgroup.procs", "0");
+
+	/* A cgroup that hands controllers to its children may hold no processes itself. */
+	if (r == -EBUSY) {
+		r = cgroup_enter(&dir, EXEC_LEAF);
+		if (r == 0)
+			r = file_write_at(dir, "cgroup.procs", "0");
+	}
+	return r < 0 ? error_set(error, r, "cannot join the cgroup %s: %m", path) : 0;
+}
+
+int cgroup_move_to_id(uint32_t pid, uint64_t id)
+{
+	cleanup_close int root = open(CGROUP_FS, O_RDONLY | O_DIRECTORY | O_CLOEXEC), dir = -EBADF;
+	cleanup_free struct file_handle *handle = malloc(sizeof(*handle) + sizeof(id));
+	char text[16];
+
+	if (root < 0 || !handle)
+		return -errno;
+	handle->handle_bytes = sizeof(id);
+	handle->handle_type = FILEID_KERNFS;
+	memcpy(handle->f_handle, &id, sizeof(id));
+	dir = open_by_handle_at(root, handle, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	snprintf(text, sizeof(text), "%u", pid);
+	return dir < 0 ? -errno : file_write_at(dir, "cgroup.procs", text);
+}

@@ -1,0 +1,19 @@
+/* The cgroup v2 file system. Paths are relative to its root, as in a policy. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/error.h"
+
+#define CGROUP_FS "/sys/fs/cgroup"
+
+int cgroup_check_unified(struct error *error);
+
+/* The calling process's cgroup, to be freed; NULL if it cannot be read. */
+char *cgroup_own(void);
+
+/* Moves the calling process into the cgroup, which is created if need be. */
+int cgroup_join(const char *path, struct error *error);
+
+/* Moves a process to the cgroup that has this id. */
+int cgroup_move_to_id(uint32_t pid, uint64_t id);
