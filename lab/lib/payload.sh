@@ -16,10 +16,12 @@ payload_make_programs() {
 	) || die "cannot build the programs under test:"$'\n'"$log"
 }
 
-# payload_write STAGE SCRIPT [ARG...]: the archives, on stdout. STAGE is a folder to work in.
+# payload_write DIR SCRIPT [ARG...]: writes DIR/payload.
 payload_write() {
-	local stage=$1 script=$2 folder name file programs=()
+	local payload=$1/payload stage=$1/stage script=$2 folder name file programs=() redirect=
 	shift 2
+	# Where the caller merges the streams, one pipe in the guest keeps their order.
+	[[ ! /dev/fd/1 -ef /dev/fd/2 ]] || redirect='exec 2>&1'
 	folder=$(dirname -- "$script")
 	name=${script##*/}
 
@@ -33,8 +35,7 @@ payload_write() {
 	cp -L --preserve=mode -- "$script" "$stage/work/$name"
 	{
 		echo 'cd /work'
-		# Where the caller merges the streams, one pipe keeps their order.
-		[[ ! /proc/$$/fd/1 -ef /proc/$$/fd/2 ]] || echo 'exec 2>&1'
+		echo "$redirect"
 		printf 'exec bash'
 		printf ' %q' "./$name" "$@"
 		echo
@@ -42,10 +43,10 @@ payload_write() {
 
 	# Status 1 is a file that changed meanwhile, as another run's log in that folder would.
 	payload_tar -C "$(realpath -- "$folder")" --transform 's|^\.|./work|S' --exclude-caches-all \
-		--warning=no-{file-changed,file-ignored,file-removed,cachedir} . ||
+		--warning=no-{file-changed,file-ignored,file-removed,cachedir} . >"$payload" ||
 		(($? == 1)) || die "cannot copy the folder $folder"
-	payload_tar -C "$stage" lab usr/local/bin work
-	[[ -z $DRIVER_TAR ]] || cat "$DRIVER_TAR"
+	payload_tar -C "$stage" lab usr/local/bin work >>"$payload"
+	[[ -z $DRIVER_TAR ]] || cat "$DRIVER_TAR" >>"$payload"
 }
 
 payload_tar() {

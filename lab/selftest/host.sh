@@ -33,7 +33,10 @@ cp /sys/kernel/security/lsm /proc/modules /out
 sleep 1000 &
 exit 37
 EOF
-echo 'echo c >/proc/sysrq-trigger' >'a folder,1/panic'
+cat >'a folder,1/panic' <<'EOF'
+echo 1; echo 2 >&2; echo 3; sleep 1
+echo c >/proc/sysrq-trigger
+EOF
 echo 'sleep 1000' >'a folder,1/hang'
 
 check 'no script' refused 'SCRIPT is missing'
@@ -46,7 +49,7 @@ check 'conflicting options' refused '--icount needs one CPU, but --cpus is 2' \
 	--icount --cpus 2 'a folder,1/hang'
 
 # Side by side, which is a check in itself.
-"$run" --driver none 'a folder,1/panic' >/dev/null 2>panic.err &
+"$run" --driver none 'a folder,1/panic' >panic.out 2>&1 &
 panic=$!
 "$run" --no-bpf-lsm --append lab.driver_autoload=0 --out 'out dir' 'a folder,1/my script' \
 	'two words' '' "\$x" >out 2>err
@@ -59,7 +62,8 @@ check 'lab.driver_autoload=0' same "$(grep -c nvidia 'out dir/modules')" 0
 
 wait "$panic"
 check 'a panic exits 125' same $? 125
-check 'a panic shows the console' grep -q 'Kernel panic - not syncing: sysrq' panic.err
+check 'a panic shows the console' grep -q 'Kernel panic - not syncing: sysrq' panic.out
+check 'merged streams keep their order' same "$(head -n 3 panic.out)" $'1\n2\n3'
 
 "$run" --timeout 2 --append "lab.selftest=$$." 'a folder,1/hang' >/dev/null 2>hang.err
 check 'a timeout exits 124' same $? 124

@@ -39,7 +39,9 @@ static int nvidia_close(struct inode *inode, struct file *file)
 {
 	struct sim_file *state = file->private_data;
 
-	scoped_guard(mutex, &rm_lock) sim_clients_free(state);
+	mutex_lock(&rm_lock);
+	sim_clients_free(state);
+	mutex_unlock(&rm_lock);
 	sim_exports_free(state);
 	sim_pages_put(state->map_pages);
 	if (state->control)
