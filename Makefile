@@ -54,7 +54,7 @@ $(COMMANDS): src/gpu/commands.awk src/gpu/nvidia_commands.tsv
 	awk -F '\t' -f $^ >$@
 
 demo:
-	@lab/run demo/story.sh
+	@lab/run demo/story.sh $$([ -t 1 ] && [ -z "$$NO_COLOR" ] && echo always)
 
 bench:
 	@bench/run

@@ -8,7 +8,8 @@ SAN_FLAGS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fsan
 SAN_LIBRARY := $(B)/san/libgpuguard.a
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(B)/unit/%,$(wildcard tests/unit/*_test.c))
 FUZZERS := $(patsubst tests/fuzz/%.c,$(B)/fuzz/%,$(wildcard tests/fuzz/*_fuzz.c))
-GUEST_TOOLS := $(B)/guest/try $(B)/guest/opcost
+GUEST_TOOLS := $(B)/guest/try $(B)/guest/opcost \
+	$(patsubst tests/%.c,$(B)/%,$(wildcard tests/guest/*.c))
 
 $(B)/san/%.o: %.c | $(DEPS) $(COMMANDS)
 	@mkdir -p $(@D)
@@ -33,6 +34,10 @@ $(B)/guest/try: $(patsubst %.c,$(B)/obj/%.o,$(wildcard tests/try/*.c))
 $(B)/guest/opcost: $(B)/obj/bench/opcost.o
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) -static -o $@ $^
+
+$(B)/guest/%: $(B)/obj/tests/guest/%.o
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) -o $@ $^
 
 guest-tools: $(GUEST_TOOLS)
 

@@ -33,7 +33,7 @@ static void check_version(int ctl)
 {
 	BLOCK(block, 72);
 
-	strcpy(block + 8, "535.1");
+	memcpy(block + 8, "535.1", sizeof("535.1"));
 	U32(block, 0) = '1';
 	expect("a relaxed version check passes", plain_escape(ctl, 0xd2, block, 72), 0);
 	U32(block, 0) = 0;

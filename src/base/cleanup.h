@@ -13,11 +13,11 @@
 #define CLEANUP(function) __attribute__((cleanup(function)))
 
 /* Defines NAMEp(), for CLEANUP(), from a destructor NAME(). */
-#define DEFINE_CLEANUP(type, name)          \
-	static inline void name##p(type *p) \
-	{                                   \
-		if (*p)                     \
-			name(*p);           \
+#define DEFINE_CLEANUP(type, name)                      \
+	static inline void name##p(__typeof__(type) *p) \
+	{                                               \
+		if (*p)                                 \
+			name(*p);                       \
 	}
 
 #define TAKE_PTR(variable)                                \

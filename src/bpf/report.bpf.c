@@ -109,7 +109,7 @@ __noinline int fold_open(__u32 slot, __u32 tag)
 /* An account may hold a quarter of what is free, so some is always left for the next. */
 static __always_inline bool account_admits(struct account *account, __u64 now)
 {
-	__u64 held = (__u32)(account->queued - account->consumed) * sizeof(struct event_record);
+	__u64 held = (account->queued - account->consumed) * sizeof(struct event_record);
 	__u64 unused = EVENT_RING_SIZE - bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA);
 	__u64 next = account->next_ns > now ? account->next_ns : now;
 
@@ -125,14 +125,14 @@ static __always_inline bool account_admits(struct account *account, __u64 now)
  */
 static __always_inline long path_append(struct path_writer *writer, char *field, __u32 capacity)
 {
-	__u64 len = writer->len, room;
+	__u64 len, room;
 	const void *name = NULL;
 	struct dentry *dentry = writer->cursor.dentry;
 	enum path_step step = path_step(&writer->cursor, &name);
 	long size;
 
 	/* A memfd has a name and no parent. */
-	if (step == STEP_OUTSIDE && !len && writer->cursor.mount &&
+	if (step == STEP_OUTSIDE && !writer->len && writer->cursor.mount &&
 	    dentry != READ((struct vfsmount *)OPAQUE(writer->cursor.mount), mnt_root))
 		name = READ(dentry, d_name.name);
 	if (!name) {
@@ -140,6 +140,7 @@ static __always_inline long path_append(struct path_writer *writer, char *field,
 		return step != STEP_MOUNT;
 	}
 
+	len = OPAQUE(writer->len);
 	if (len >= capacity)
 		return 1;
 	room = OPAQUE(capacity - len);
@@ -256,10 +257,11 @@ __noinline int violation_report(const struct violation *violation)
 		return 0;
 	tenant = tenancy_slot(violation->actor);
 	entry = bpf_map_lookup_elem(&roster, &tenant);
-	rule = violation->rule;
+	rule = OPAQUE(violation->rule);
 	if (!entry || rule >= RULE_SLOTS)
 		return 0;
 	account = &entry->accounts[rule];
+	barrier_var(account); /* before rule is spilled: Linux 6.1 then forgets its bound */
 
 	digest = violation_digest(violation);
 	slot = digest % FOLD_SLOTS;
@@ -291,11 +293,9 @@ __noinline int violation_report(const struct violation *violation)
 	record_describe_process(record, violation->actor);
 	record_describe_files(record, violation->dentry, violation->mount);
 
-	/* Last, so that no fold is ever open without a record on its way. Each kill stands alone.
-	 */
-	if (violation->verdict == VERDICT_KILLED)
-		tag = 0;
-	else if (!fold_open(slot, tag) && !fold_open(slot ^= 1, tag))
+	/* Last, so that no fold is open without a record on its way. Each kill stands alone. */
+	if (violation->verdict == VERDICT_KILLED ||
+	    (!fold_open(slot, tag) && !fold_open(slot ^= 1, tag)))
 		tag = 0;
 	record->fold_slot = slot;
 	record->fold_tag = tag;

@@ -110,7 +110,7 @@ static json_t *status_fetch(bool *final)
 	if (r == 0)
 		return status;
 
-	pinned = pins_have_links();
+	pinned = !*final && pins_have_links();
 	return json_pack("{sb ss+ sn sb}", "live", false, "problem", error.text,
 			 pinned ? "; its last policy is still pinned and in force" : "", "attach",
 			 "pinned", pinned);

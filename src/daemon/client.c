@@ -25,7 +25,7 @@ static int client_connect(int timeout, FILE **ret, struct error *error)
 	if (fd >= 0 && socket_set_timeout(fd, timeout) == 0 &&
 	    connect(fd, (const struct sockaddr *)&address, sizeof(address)) == 0 &&
 	    (*ret = fdopen(fd, "r"))) {
-		fd = -EBADF;
+		TAKE_FD(fd);
 		return 0;
 	}
 	if (errno == ENOENT || errno == ECONNREFUSED)

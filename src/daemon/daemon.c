@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/notes.h"
@@ -65,10 +66,22 @@ static void daemon_announce(const struct daemon *daemon)
 	malloc_trim(0);
 }
 
+/* Opening a pipe again would hold up the daemon until somebody wrote to it. */
+static int policy_check_rereadable(const char *path, struct error *error)
+{
+	struct stat status;
+
+	if (!path || stat(path, &status) < 0 || S_ISREG(status.st_mode))
+		return 0;
+	return error_set(error, -ESPIPE, "%s: not a regular file, so it cannot be read again",
+			 path);
+}
+
 static int daemon_reload(struct daemon *daemon, struct error *error)
 {
 	CLEANUP(policy_freep) struct policy *policy = NULL;
-	int r = daemon_read_policy(daemon, &policy, error);
+	int r = policy_check_rereadable(daemon->options.policy_path, error)
+			?: daemon_read_policy(daemon, &policy, error);
 	struct kernel_plan plan = daemon_plan(daemon, policy);
 
 	if (r == 0)
@@ -100,6 +113,8 @@ static json_t *on_command(void *context, const char *command, struct error *erro
 {
 	struct daemon *daemon = context;
 
+	/* So that a reply accounts for everything that was raised before the request. */
+	collector_read(daemon->collector);
 	if (strcmp(command, "status") == 0)
 		return daemon_status(daemon);
 	if (strcmp(command, "reload") == 0)

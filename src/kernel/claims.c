@@ -181,7 +181,7 @@ static void search_folder(struct search *search, int parent, const char *name, i
 		search_note(search, -errno);
 		return;
 	}
-	fd = -EBADF;
+	TAKE_FD(fd);
 	if (depth > FILE_DEPTH_MAX) {
 		search_note(search, -ELOOP);
 		return;

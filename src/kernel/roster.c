@@ -5,7 +5,7 @@
 
 static uint16_t slot_named(const struct roster_entry *roster, const char *name)
 {
-	for (uint16_t slot = 1; slot < ROSTER_SLOTS; slot++)
+	for (int slot = 1; slot < ROSTER_SLOTS; slot++)
 		if (strncmp(roster[slot].name, name, TENANT_NAME_SIZE) == 0)
 			return slot;
 	return 0;
@@ -16,7 +16,7 @@ static uint16_t slot_idle_longest(const struct roster_entry *roster, const bool 
 {
 	uint16_t best = 0;
 
-	for (uint16_t slot = 1; slot < ROSTER_SLOTS; slot++)
+	for (int slot = 1; slot < ROSTER_SLOTS; slot++)
 		if (!taken[slot] && (!best || roster[slot].generation < roster[best].generation))
 			best = slot;
 	return best;

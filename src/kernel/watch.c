@@ -15,14 +15,6 @@ struct watch {
 	uint64_t mounts;
 };
 
-/* FNV-1a. */
-static uint64_t digest_add(uint64_t digest, const void *data, size_t size)
-{
-	for (size_t i = 0; i < size; i++)
-		digest = (digest ^ ((const unsigned char *)data)[i]) * UINT64_C(0x100000001b3);
-	return digest;
-}
-
 /* The time of birth tells a file from a later one that got its inode number. */
 static uint64_t digest_file(uint64_t digest, const char *path)
 {
@@ -34,7 +26,9 @@ static uint64_t digest_file(uint64_t digest, const char *path)
 	const uint64_t identity[] = { status.stx_dev_major, status.stx_dev_minor, status.stx_ino,
 				      status.stx_btime.tv_sec, status.stx_btime.tv_nsec };
 
-	return digest_add(digest, identity, sizeof(identity));
+	for (size_t i = 0; i < ARRAY_SIZE(identity); i++)
+		digest = (digest ^ digest >> 32 ^ identity[i]) * UINT64_C(0x9e3779b97f4a7c15);
+	return digest;
 }
 
 static uint64_t digest_files(const struct kernel_plan *plan)
@@ -59,7 +53,8 @@ static json_t *mount_points(FILE *table)
 	char line[3 * PATH_MAX];
 	struct mntent entry;
 
-	rewind(table);
+	if (fseek(table, 0, SEEK_SET) < 0)
+		return points;
 	while (getmntent_r(table, &entry, line, sizeof(line)))
 		json_array_append_new(points, json_string_nocheck(entry.mnt_dir));
 	return points;

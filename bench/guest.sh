@@ -1,0 +1,43 @@
+#!/usr/bin/env bash
+# Runs in the lab guest: every operation bare, then guarded, in one boot. See docs/performance.md.
+set -euo pipefail
+
+# Name, cgroup, target, and opcost's arguments.
+rows=(
+	'getppid|tenant|0|getppid'
+	'ioctl on /dev/null|tenant|300|ioctl /dev/null'
+	'open and close, 4 folders deep|tenant|970|open /mnt/a/b/c/file'
+	'the same, in its private folder|tenant|970|open /mnt/own/b/c/file'
+	'the same, outside any tenant|host|450|open /mnt/a/b/c/file'
+)
+
+# shellcheck disable=SC2086 # the arguments are split on purpose
+measure() (
+	echo "$BASHPID" >"/sys/fs/cgroup/$1/cgroup.procs"
+	exec opcost $2
+)
+
+mount -t tmpfs bench /mnt
+mkdir -p /mnt/{a,own,other}/b/c /sys/fs/cgroup/{tenant,host}
+touch /mnt/{a,own,other}/b/c/file
+
+bare=()
+for row in "${rows[@]}"; do
+	IFS='|' read -r _ cgroup _ arguments <<<"$row"
+	bare+=("$(measure "$cgroup" "$arguments")")
+done
+
+gpuguard run --policy policy.yaml --events /tmp/events.jsonl &
+gpuguard status --wait 300 >/dev/null
+
+printf '\nInstructions on Linux %s\n%-40s %8s %8s %8s\n' "$(uname -r)" Operation Bare Added Target
+for i in "${!rows[@]}"; do
+	IFS='|' read -r name cgroup target arguments <<<"${rows[i]}"
+	added=$(($(measure "$cgroup" "$arguments") - bare[i]))
+	verdict=
+	((added <= target)) || verdict=' missed'
+	printf '%-40s %8d %+8d %8s%s\n' "$name" "${bare[i]}" "$added" "$target" "$verdict"
+done
+
+# A denied call would be measured as a cheap one.
+[[ ! -s /tmp/events.jsonl ]]

@@ -1,0 +1,11 @@
+version: 1
+mode: enforce
+tenants:
+  - name: tenant
+    match: {cgroup: /tenant}
+    exec: {allow: [/usr/local/bin/]}
+    files: {private: [/mnt/own]}
+    gpu: {devices: [0]}
+  - name: other
+    match: {cgroup: /other}
+    files: {private: [/mnt/other]}

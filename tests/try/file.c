@@ -1,0 +1,121 @@
+/* Ways to read and change files. */
+#include <fcntl.h>
+#include <liburing.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include "try.h"
+
+static int opened(int fd)
+{
+	return result_of(fd < 0 ? fd : close(fd));
+}
+
+ACTION(open, 1, "PATH")
+{
+	return opened(open(args[0], O_RDONLY));
+}
+
+ACTION(write, 2, "PATH TEXT")
+{
+	int fd = open(args[0], O_WRONLY | O_APPEND);
+
+	return fd < 0 || write(fd, args[1], strlen(args[1])) < 0 ? -errno : opened(fd);
+}
+
+/* IOSQE_ASYNC hands the open to a kernel worker. */
+ACTION(uring_open, 1, "PATH")
+{
+	struct io_uring_cqe *done;
+	struct io_uring_sqe *request;
+	struct io_uring ring;
+
+	errno = -io_uring_queue_init(1, &ring, 0);
+	must(-errno, "io_uring");
+	request = io_uring_get_sqe(&ring);
+	io_uring_prep_openat(request, AT_FDCWD, args[0], O_RDONLY, 0);
+	request->flags |= IOSQE_ASYNC;
+	io_uring_submit(&ring);
+	must(io_uring_wait_cqe(&ring, &done), "wait");
+	return done->res < 0 ? done->res : 0;
+}
+
+/* With the caches dropped in between, the kernel no longer knows the file's folder. */
+ACTION(handle_open, 1, "PATH")
+{
+	static union {
+		struct file_handle handle;
+		char room[MAX_HANDLE_SZ + sizeof(struct file_handle)];
+	} file = { .handle.handle_bytes = MAX_HANDLE_SZ };
+	int mount, drop = (int)must(open("/proc/sys/vm/drop_caches", O_WRONLY), "drop_caches");
+
+	must(name_to_handle_at(AT_FDCWD, args[0], &file.handle, &mount, 0), "name_to_handle_at");
+	sync();
+	must(write(drop, "2", 1), "drop_caches");
+	return opened(open_by_handle_at(AT_FDCWD, &file.handle, O_RDONLY));
+}
+
+/* Runs the action in DIR/d/d/..., which it makes if need be. */
+ACTION(deep, 3, "DIR LEVELS ACTION...")
+{
+	must(chdir(args[0]), "chdir");
+	for (unsigned long level = number(args[1]); level; level--)
+		must(chdir("d") < 0 && (mkdir("d", 0755) < 0 || chdir("d") < 0) ? -1 : 0,
+		     "descend");
+	return action_run(args + 2);
+}
+
+ACTION(mkdir, 1, "PATH")
+{
+	return result_of(mkdir(args[0], 0755));
+}
+
+ACTION(remove, 1, "PATH")
+{
+	return result_of(remove(args[0]));
+}
+
+ACTION(link, 2, "OLD NEW")
+{
+	return result_of(link(args[0], args[1]));
+}
+
+ACTION(symlink, 2, "TARGET PATH")
+{
+	return result_of(symlink(args[0], args[1]));
+}
+
+ACTION(rename, 2, "OLD NEW")
+{
+	return result_of(rename(args[0], args[1]));
+}
+
+ACTION(truncate, 1, "PATH")
+{
+	return result_of(truncate(args[0], 0));
+}
+
+ACTION(chmod, 1, "PATH")
+{
+	return result_of(chmod(args[0], 0777));
+}
+
+ACTION(setxattr, 1, "PATH")
+{
+	return result_of(setxattr(args[0], "user.marker", "1", 1, 0));
+}
+
+ACTION(connect, 1, "SOCKET")
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	int fd = (int)must(socket(AF_UNIX, SOCK_STREAM, 0), "socket");
+
+	snprintf(address.sun_path, sizeof(address.sun_path), "%s", args[0]);
+	return result_of(connect(fd, (struct sockaddr *)&address, sizeof(address)));
+}

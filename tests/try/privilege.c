@@ -1,0 +1,65 @@
+#include <fcntl.h>
+#include <linux/bpf.h>
+#include <linux/module.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/mount.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "try.h"
+
+ACTION(userns, 0, "")
+{
+	return result_of(unshare(CLONE_NEWUSER));
+}
+
+ACTION(mount, 1, "DIR")
+{
+	return result_of(mount("marker", args[0], "tmpfs", 0, NULL));
+}
+
+ACTION(umount, 1, "DIR")
+{
+	return result_of(umount(args[0]));
+}
+
+/* A file system that is attached nowhere. */
+ACTION(fsmount, 0, "")
+{
+	int context = (int)must(fsopen("tmpfs", 0), "fsopen");
+
+	return result_of(fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0));
+}
+
+ACTION(move_mount, 2, "SOURCE DIR")
+{
+	int tree = (int)must(open_tree(AT_FDCWD, args[0], OPEN_TREE_CLONE), "open_tree");
+
+	return result_of(move_mount(tree, "", AT_FDCWD, args[1], MOVE_MOUNT_F_EMPTY_PATH));
+}
+
+ACTION(module, 1, "FILE")
+{
+	int flags = strstr(args[0], ".ko.") ? MODULE_INIT_COMPRESSED_FILE : 0;
+
+	return result_of(
+		syscall(SYS_finit_module, must(open(args[0], O_RDONLY), "open"), "", flags));
+}
+
+ACTION(bpf_map, 0, "")
+{
+	union bpf_attr map = {
+		.map_type = BPF_MAP_TYPE_ARRAY, .key_size = 4, .value_size = 4, .max_entries = 1
+	};
+
+	return result_of(syscall(SYS_bpf, BPF_MAP_CREATE, &map, sizeof(map)));
+}
+
+ACTION(bpf_pinned, 1, "PIN")
+{
+	static union bpf_attr object;
+
+	object.pathname = (unsigned long)args[0];
+	return result_of(syscall(SYS_bpf, BPF_OBJ_GET, &object, sizeof(object)));
+}

@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# Runs in the lab guest: lab/run tests/vm/main.sh CASE...
+# shellcheck source-path=SCRIPTDIR
+
+. lib/tap.sh
+. lib/guard.sh
+
+mkdir -p /run/test /srv/alice
+touch "$EVENTS"
+
+# "lsm" or "fmod_ret": what the daemon must choose on this boot.
+ATTACH=fmod_ret
+[[ $(</sys/kernel/security/lsm) != *bpf* ]] || ATTACH=lsm
+export ATTACH
+
+for SUBJECT; do
+	started=$SECONDS
+	(
+		# shellcheck source=/dev/null
+		. "cases/$SUBJECT.sh"
+		touch /run/test/finished
+	)
+	rm /run/test/finished 2>/dev/null || fail 'runs to its end'
+	echo "# $SUBJECT took $((SECONDS - started)) s"
+done
