@@ -253,9 +253,8 @@ json_t *message_of_record(const struct message_facts *facts)
 
 json_t *message_of_loss(unsigned int rule, unsigned int verdict, uint64_t count)
 {
-	/* The kernel keeps only the latest verdict of those that it counts. */
 	return json_sprintf("The details of %" PRIu64 " violation%s of %s were dropped because "
 			    "events came faster than they could be written; %s was %s.",
 			    count, count == 1 ? "" : "s", rule_name(rule),
-			    count == 1 ? "it" : "the last one", verdict_name(verdict));
+			    count == 1 ? "it" : "each", verdict_name(verdict));
 }

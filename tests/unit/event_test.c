@@ -262,7 +262,7 @@ static void counts_what_was_lost(void **state)
 		"{'schema':1,'time':'1970-01-01T00:00:00.000000Z','rule':'gpu.ioctl',"
 		"'verdict':'audited','tenant':'bob','count':9,'message':'The details of 9 "
 		"violations of gpu.ioctl were dropped because events came faster than they could "
-		"be written; the last one was audited.','lost':true,'process':{}}");
+		"be written; each was audited.','lost':true,'process':{}}");
 }
 
 static void any_record_makes_a_sound_event(void **state)
