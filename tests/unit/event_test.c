@@ -187,8 +187,8 @@ static void names_gpu_commands(void **state)
 	expect_message(&record, "send NV01_MEMORY_VIRTUAL in NV_ESC_RM_ALLOC to nvidiactl and was "
 				"denied: it needs the graphics or video group.");
 
-	record = command_of(0xc020002a, GPU_KIND_CONTROL, 0x2080fffe);
-	expect_message(&record, "control 0x2080fffe in NV_ESC_RM_CONTROL");
+	record = command_of(0xc020002a, GPU_KIND_CONTROL, 0x20807ffe);
+	expect_message(&record, "control 0x20807ffe in NV_ESC_RM_CONTROL");
 	expect(&record, "gpu", "groups", "[]");
 
 	record = command_of(0xc01046d3, GPU_KIND_ESCAPE, 0xd3);
