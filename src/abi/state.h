@@ -24,6 +24,7 @@
 #define RULE_SLOTS 24
 #define FOLD_SLOTS 1024
 #define STRAYS_MAX 16384
+#define STRAY_FILTER_SIZE 1024
 #define EVENT_RING_SIZE (4 << 20)
 
 /* X(id, name). Append only. */
@@ -45,6 +46,7 @@ struct state {
 	__u64 generation; /* policies applied so far */
 	__s64 strays;     /* entries in the stray table; while 0, nobody looks there */
 	__u64 counters[32];
+	__s32 stray_filter[STRAY_FILTER_SIZE]; /* the same count, by pid */
 };
 
 /* One tenant's use of the event ring for one rule. */

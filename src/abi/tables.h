@@ -82,7 +82,7 @@ struct claim_key {
 
 struct claim {
 	__u16 owner;        /* of this inode and all below it; TENANT_HOST if none */
-	__u16 route;        /* whose files are below this folder, which may therefore not move */
+	__u16 route;        /* whose files this folder or symlink leads to, so it must stay */
 	__u8 read_only;     /* one of the guard's own files */
 	__u8 holds_private; /* in the entry for a file system */
 };

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/cleanup.h"
 
@@ -19,4 +20,20 @@ int file_write_at(int dir, const char *path, const char *text)
 	cleanup_close int fd = openat(dir, path, O_WRONLY | O_CLOEXEC);
 
 	return fd < 0 || write(fd, text, strlen(text)) < 0 ? -errno : 0;
+}
+
+bool file_unblock(int fd)
+{
+	cleanup_close int own = -EBADF;
+	struct stat status;
+	char path[32];
+
+	if (fstat(fd, &status) < 0 ||
+	    !(S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode) || isatty(fd)))
+		return false;
+
+	/* The flag would also reach every process that shares the open file, such as the shell. */
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	own = open(path, O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	return (own >= 0 ? dup2(own, fd) : fcntl(fd, F_SETFL, O_NONBLOCK)) >= 0;
 }

@@ -9,7 +9,6 @@
 #define CLONE_THREAD 0x10000ULL
 #define CLONE_INTO_CGROUP 0x200000000ULL
 #define CLONE_ARGS_CGROUP_OFFSET 80
-#define CAP_DAC_OVERRIDE 1
 
 /* Left for moves, which cannot be refused, and for forks that are already under way. */
 #define STRAYS_RESERVE 1024
@@ -27,18 +26,10 @@ static __always_inline __u64 folder_cgroup(struct inode *folder)
 }
 
 /*
- * Root in the host's PID namespace can write any process, the daemon included, into a cgroup of
- * its own. It must not then be able to freeze, kill or starve that cgroup.
+ * A tenant's cgroup can hold outsiders: a nested tenant, or a process that root has pulled in, the
+ * daemon included. So it gets none of the files that freeze, kill or starve a cgroup, whoever asks:
+ * root can hand them to any user or PID namespace.
  */
-static __always_inline bool current_can_capture(void)
-{
-	const struct cred *cred = current->cred;
-
-	return current->thread_pid->level == 0 &&
-	       (!cred->uid.val || !cred->euid.val || !cred->suid.val ||
-		(cred_permitted(cred) & 1 << CAP_DAC_OVERRIDE));
-}
-
 static __always_inline bool file_is_structural(struct dentry *dentry)
 {
 	char name[24] = {};
@@ -74,7 +65,7 @@ __noinline int cgroup_file_refuses(tenancy_t actor, __u64 address, __u64 mount)
 		return cgroup_refuse(actor, OP_CGROUP_WRITE, other, address, mount);
 
 	/* Only an open has a mount. */
-	return mount && current_can_capture() && !file_is_structural(dentry) &&
+	return mount && !file_is_structural(dentry) &&
 	       cgroup_refuse(actor, OP_CGROUP_CONTROL, other, address, mount);
 }
 
@@ -83,6 +74,12 @@ static __always_inline bool stray_exists(struct task_struct *task)
 	struct process_id id = task_process_id(task);
 
 	return bpf_map_lookup_elem(&strays, &id);
+}
+
+static __always_inline void strays_count(struct state *shared, const struct process_id *id, int add)
+{
+	__sync_fetch_and_add(&shared->strays, add);
+	__sync_fetch_and_add(&shared->stray_filter[id->tgid % STRAY_FILTER_SIZE], add);
 }
 
 /* Returns zero if the table is full. */
@@ -97,10 +94,10 @@ __noinline int stray_note(__u64 task, tenancy_t tenancy)
 		return false;
 
 	/* Counted first: nobody looks in the table while the count is 0. */
-	__sync_fetch_and_add(&shared->strays, 1);
+	strays_count(shared, &id, 1);
 	error = bpf_map_update_elem(&strays, &id, &stray, BPF_NOEXIST);
 	if (error)
-		__sync_fetch_and_add(&shared->strays, -1);
+		strays_count(shared, &id, -1);
 	if (error == -EEXIST)
 		error = bpf_map_update_elem(&strays, &id, &stray, BPF_EXIST);
 	if (error)
@@ -114,7 +111,7 @@ static __always_inline void stray_forget(struct task_struct *task)
 	struct state *shared = state_get();
 
 	if (shared && bpf_map_delete_elem(&strays, &id) == 0)
-		__sync_fetch_and_add(&shared->strays, -1);
+		strays_count(shared, &id, -1);
 }
 
 /* The cgroup that clone3() names, or 0. The caller can swap it afterwards. */

@@ -25,14 +25,15 @@ static __always_inline bool fs_holds_private(tenancy_t actor, __u32 dev)
 	return claim && claim->holds_private;
 }
 
-static __always_inline const struct claim *claim_find(struct search *search, struct inode *inode)
+/* The folders and symlinks that lead to a claim are not in the filter, which is for opens. */
+static __always_inline const struct claim *claim_find(struct search *search, struct inode *inode,
+						      bool removed)
 {
 	const __u8 *filter = banks[tenancy_bank(search->actor)].inode_filter;
 
 	search->key.file.ino = READ(inode, i_ino);
-	if (!inode ||
-	    (search->op != OP_FILE_MOVE &&
-	     !filter_has(filter, inode_filter_bit(search->key.file.dev, search->key.file.ino))))
+	if (!inode || (!removed && !filter_has(filter, inode_filter_bit(search->key.file.dev,
+									search->key.file.ino))))
 		return NULL;
 	search->key.file.generation = READ(inode, i_generation);
 	return bpf_map_lookup_elem(&claims, &search->key);
@@ -43,14 +44,14 @@ static long search_parent(__u32 depth, void *context)
 {
 	struct search *search = context;
 	struct dentry *dentry = search->dentry;
-	const struct claim *claim = claim_find(search, READ(dentry, d_inode));
+	bool removed = depth == 0 && (search->op == OP_FILE_MOVE || search->op == OP_FILE_DELETE);
+	const struct claim *claim = claim_find(search, READ(dentry, d_inode), removed);
 	__u32 owner = claim ? claim->owner : TENANT_HOST;
 
 	if (claim && depth == 0) {
 		if (claim->read_only && search->op != OP_FILE_READ)
 			owner = TENANT_GUARD;
-		else if (search->op == OP_FILE_MOVE && claim->route &&
-			 claim->route != tenancy_slot(search->actor))
+		else if (removed && claim->route && claim->route != tenancy_slot(search->actor))
 			owner = claim->route;
 	}
 	if (owner != TENANT_HOST) {

@@ -144,7 +144,7 @@ OPTIONAL_HOOK(inode_remove_acl)
 }
 
 /* Connecting opens no file. This covers the daemon's socket, and any in a private folder. */
-HOOK(unix_stream_connect)
+static __always_inline bool socket_refuses(const void *sock)
 {
 	tenancy_t actor = tenant_current();
 	struct unix_sock *peer;
@@ -152,8 +152,18 @@ HOOK(unix_stream_connect)
 
 	if (!tenancy_slot(actor))
 		return false;
-	peer = (struct unix_sock *)address_of(args[1]);
+	peer = (struct unix_sock *)address_of(sock);
 	dentry = READ(peer, path.dentry);
 	return dentry &&
 	       claim_refuses(actor, (__u64)dentry, (__u64)READ(peer, path.mnt), OP_FILE_CONNECT);
+}
+
+HOOK(unix_stream_connect)
+{
+	return socket_refuses(args[1]);
+}
+
+HOOK(unix_may_send)
+{
+	return socket_refuses(((struct socket *)args[1])->sk);
 }

@@ -198,6 +198,10 @@ struct linux_binprm {
 	const char *filename, *interp;
 };
 
+struct socket {
+	struct sock *sk;
+};
+
 struct unix_sock {
 	struct path path;
 };

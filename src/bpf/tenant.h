@@ -79,7 +79,7 @@ static __always_inline bool tenant_includes(tenancy_t actor, tenancy_t other, __
 	       tenant_container(task_cgroup(current), actor) == tenant_container(cgroup, other);
 }
 
-/* The hot path: direct loads and one cache line, unless some process has left its cgroup. */
+/* The hot path: direct loads and one cache line, unless this process may have left its cgroup. */
 static __always_inline tenancy_t tenant_current(void)
 {
 	struct task_struct *task = current;
@@ -89,7 +89,9 @@ static __always_inline tenancy_t tenant_current(void)
 	__u64 entry = *cgroup_cache_entry(bank, id);
 	tenancy_t tenancy = entry & ((1 << TENANCY_BITS) - 1);
 
-	if (shared && !shared->strays && entry >> TENANCY_BITS == cgroup_cache_tag(id) &&
+	if (shared &&
+	    (!shared->strays || !shared->stray_filter[(__u32)task->tgid % STRAY_FILTER_SIZE]) &&
+	    entry >> TENANCY_BITS == cgroup_cache_tag(id) &&
 	    (tenancy_slot(tenancy) || !banks[bank].container_tenant || !task->thread_pid->level))
 		return tenancy;
 	return tenant_of_task(bpf_get_current_task(), bank);

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/notes.h"
 #include "daemon/client.h"
 #include "daemon/lock.h"
@@ -166,6 +167,7 @@ static void daemon_refresh_paths(struct daemon *daemon)
 
 	if (!kernel_is_stale(daemon->kernel, &plan))
 		return;
+	plan.is_refresh = true;
 	before = json_incref(kernel_warnings(daemon->kernel));
 	daemon->stale = kernel_apply(daemon->kernel, &plan, &error) < 0;
 	if (daemon->stale)
@@ -241,16 +243,18 @@ static int daemon_start(struct daemon *daemon, struct error *error)
 	struct kernel_plan plan = daemon_plan(daemon, daemon->policy);
 	int r = cgroup_check_unified(error);
 
+	daemon->base = event_base_new();
+	if (!daemon->base)
+		return error_set(error, -ENOMEM, "cannot make an event loop: %m");
 	if (r == 0)
-		r = output_file_open(&daemon->output, daemon->options.events_path, error);
+		r = output_file_open(&daemon->output, daemon->base, daemon->options.events_path,
+				     error);
 	if (r == 0)
 		r = kernel_start(&plan, &daemon->kernel, error);
 	if (r < 0)
 		return r;
 
-	daemon->base = event_base_new();
-	if (!daemon->base)
-		return error_set(error, -ENOMEM, "cannot make an event loop: %m");
+	file_unblock(STDERR_FILENO);
 	r = control_open(daemon->base, on_command, daemon, &daemon->control, error);
 	if (r < 0)
 		return r;
@@ -265,9 +269,9 @@ static void daemon_done(struct daemon *daemon)
 {
 	daemon_detach(daemon);
 	control_close(daemon->control);
+	output_file_close(&daemon->output);
 	if (daemon->base)
 		event_base_free(daemon->base);
-	output_file_close(&daemon->output);
 	policy_free(daemon->policy);
 	free(daemon->program_path);
 }

@@ -1,5 +1,6 @@
 /* Registers private files, and the guard's own, by inode. */
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/magic.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -11,6 +12,7 @@
 #include "kernel/pins.h"
 
 #define RESERVE_PER_FOLDER 1024
+#define SYMLINKS_MAX 40
 
 struct registry {
 	struct fill *fill;
@@ -18,13 +20,17 @@ struct registry {
 	size_t count;
 	size_t limit;
 	size_t folders_left; /* to search */
+	json_t *mounts;      /* inside private folders: who has each, by file_name() */
 };
 
 /* A search of one private folder for the inodes that a walk up from them would miss. */
 struct search {
 	struct registry *registry;
+	const char *tenant;
 	uint16_t owner;
-	int problem; /* the first reason why part of the folder was left out */
+	bool adopts;   /* hard links that were not claimed before */
+	json_t *links; /* of each linked file, how many have not been found */
+	int problem;   /* the first reason why part of the folder was left out */
 };
 
 static void filter_set(__u8 *filter, uint32_t bit)
@@ -39,9 +45,9 @@ static uint16_t owners_merge(uint16_t a, uint16_t b)
 	return a == TENANT_GUARD || b == TENANT_GUARD ? TENANT_GUARD : TENANT_SEVERAL;
 }
 
-static struct claim claim_get(const struct registry *registry, struct file_id file)
+static struct claim claim_get(const struct registry *registry, struct file_id file, uint32_t bank)
 {
-	const struct claim_key key = { .file = file, .bank = registry->fill->index };
+	const struct claim_key key = { .file = file, .bank = bank };
 	struct claim claim = {};
 
 	bpf_map_lookup_elem(registry->map, &key, &claim);
@@ -90,26 +96,47 @@ static int file_identify(const struct registry *registry, int dir, const char *p
 	return r;
 }
 
-/* Claims the file, and the folders above it: moving one would put other files at its path. */
+/* Claims each folder and symlink that the path leads through, as the kernel follows it. */
+static int route_claim(struct registry *registry, const char *path, struct claim route,
+		       int *links_left)
+{
+	cleanup_free char *step = strdup(path);
+	char target[PATH_MAX], joined[2 * PATH_MAX];
+	int r = step ? 0 : -ENOMEM;
+
+	while (r == 0 && *step) {
+		ssize_t len = readlink(step, target, sizeof(target) - 1);
+		char *slash = strrchr(step, '/');
+		struct file_id file;
+
+		r = file_identify(registry, AT_FDCWD, step, &file)
+			    ?: claim_add(registry, file, route);
+		*(slash ?: step) = '\0';
+		if (r < 0 || len <= 0 || --*links_left < 0)
+			continue;
+		target[len] = '\0';
+		snprintf(joined, sizeof(joined), "%s/%s", slash ? step : ".", target);
+		r = route_claim(registry, *target == '/' ? target : joined, route, links_left);
+	}
+	return r;
+}
+
+/* Claims the file, and the way to it: moving any step would put other files at its path. */
 static int path_claim(struct registry *registry, const char *path, struct claim claim)
 {
 	const struct claim route = { .route = claim.owner ?: TENANT_GUARD };
 	cleanup_free char *real = realpath(path, NULL);
+	int links_left = SYMLINKS_MAX;
+	struct file_id file;
 
 	if (!real)
 		return -errno;
 	if (strcmp(real, "/") == 0)
 		return -EINVAL;
-	for (; *real; *strrchr(real, '/') = '\0', claim = route) {
-		struct file_id file;
-		int r = file_identify(registry, AT_FDCWD, real, &file);
-
-		if (r == 0)
-			r = claim_add(registry, file, claim);
-		if (r < 0)
-			return r;
-	}
-	return 0;
+	return file_identify(registry, AT_FDCWD, real, &file)
+	       ?: claim_add(registry, file, claim)
+	       ?: route_claim(registry, real, route, &links_left)
+	       ?: route_claim(registry, path, route, &links_left);
 }
 
 /* A container's root below a private folder must not make all of /proc or /dev private. */
@@ -132,13 +159,58 @@ static bool mount_is_system(int dir, const char *name, const struct statx *statu
 
 static void search_folder(struct search *search, int parent, const char *name, int depth);
 
+static const char *file_name(struct file_id file, char text[static 32])
+{
+	snprintf(text, 32, "%x:%llx", file.dev, file.ino);
+	return text;
+}
+
+/* A link that a tenant makes to a shared file must not take that file from the others unasked. */
+static int link_claim(struct search *search, struct file_id file, unsigned int links)
+{
+	struct registry *registry = search->registry;
+	char name[32];
+	json_t *unseen = json_object_get(search->links, file_name(file, name));
+	json_int_t left = (unseen ? json_integer_value(unseen) : links) - 1;
+	int r;
+
+	if (!search->adopts && !claim_get(registry, file, !registry->fill->index).owner)
+		return 0;
+	r = claim_add(registry, file, (struct claim){ .owner = search->owner });
+	if (r == 0 && left > 0)
+		json_object_set_new(search->links, name, json_integer(left));
+	else
+		json_object_del(search->links, name);
+	return r;
+}
+
+/* What the host has mounted into the folders of two tenants is meant for both. */
+static bool mount_is_shared(struct search *search, struct file_id file, const char *name)
+{
+	struct registry *registry = search->registry;
+	const struct claim_key key = { .file = file, .bank = registry->fill->index };
+	struct claim claim = claim_get(registry, file, key.bank);
+	char id[32];
+	const char *first = json_text_at(registry->mounts, file_name(file, id));
+
+	if (!*first || strcmp(first, search->tenant) == 0)
+		return false;
+	claim.owner = TENANT_HOST;
+	bpf_map_update_elem(registry->map, &key, &claim, BPF_EXIST);
+	notes_add(
+		registry->fill->warnings,
+		"%s: files.private: the mount %s is also in a private folder of %s, so it is not private",
+		search->tenant, name, first);
+	return true;
+}
+
 static int search_entry(struct search *search, int dir, const char *name, int depth)
 {
 	const int flags = AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_STATX_DONT_SYNC;
 	struct statx status;
 	struct file_id file;
 	bool folder, mount;
-	uint16_t owner;
+	char id[32];
 	int r;
 
 	if (statx(dir, name, flags, STATX_TYPE | STATX_NLINK | STATX_INO, &status) < 0)
@@ -152,12 +224,19 @@ static int search_entry(struct search *search, int dir, const char *name, int de
 	if (r < 0)
 		return r;
 
-	/* A private folder within a private folder has a search of its own. */
-	owner = claim_get(search->registry, file).owner;
-	if (folder && owner)
+	if (!folder && !mount)
+		return link_claim(search, file, status.stx_nlink);
+	if (mount && mount_is_shared(search, file, name))
 		return 0;
-	if (mount || !folder)
+
+	/* A private folder within a private folder has a search of its own. */
+	if (claim_get(search->registry, file, search->registry->fill->index).owner)
+		return 0;
+	if (mount) {
 		r = claim_add(search->registry, file, (struct claim){ .owner = search->owner });
+		json_object_set_new(search->registry->mounts, file_name(file, id),
+				    json_string(search->tenant));
+	}
 	if (folder)
 		search_folder(search, dir, name, depth + 1);
 	return r;
@@ -216,14 +295,26 @@ static int private_claim(struct registry *registry, const char *tenant, uint16_t
 static int private_search(struct registry *registry, const char *tenant, uint16_t slot,
 			  const char *path)
 {
-	struct search search = { .registry = registry, .owner = slot };
+	cleanup_json json_t *links = json_object();
+	struct search search = {
+		.registry = registry, .tenant = tenant, .owner = slot, .links = links
+	};
+	struct file_id root;
 	cleanup_free char *real = realpath(path, NULL);
 	size_t reserve = --registry->folders_left * RESERVE_PER_FOLDER;
 	size_t half = (CLAIMS_MAX - registry->count) / 2;
 
 	registry->limit = CLAIMS_MAX - (reserve < half ? reserve : half);
-	if (real && strcmp(real, "/") != 0)
-		search_folder(&search, AT_FDCWD, real, 0);
+	if (!real || strcmp(real, "/") == 0 || file_identify(registry, AT_FDCWD, real, &root) < 0)
+		return 0;
+	search.adopts = !registry->fill->plan->is_refresh ||
+			!claim_get(registry, root, !registry->fill->index).owner;
+	search_folder(&search, AT_FDCWD, real, 0);
+	if (json_object_size(links))
+		notes_add(
+			registry->fill->warnings,
+			"%s: files.private: %zu files in %s have hard links elsewhere, which are private too",
+			tenant, json_object_size(links), path);
 	if (search.problem)
 		notes_add(
 			registry->fill->warnings,
@@ -272,8 +363,10 @@ static int own_claim(struct registry *registry)
 
 int claims_fill(struct fill *fill)
 {
+	cleanup_json json_t *mounts = json_object();
 	struct registry registry = {
 		.fill = fill,
+		.mounts = mounts,
 		.map = bpf_map__fd(fill->kernel->bpf->maps.claims),
 		.limit = CLAIMS_MAX,
 	};

@@ -18,6 +18,7 @@ struct kernel_plan {
 	const struct policy *policy;
 	const char *run_dir;
 	const char *own_files[3]; /* NULL where unused */
+	bool is_refresh;          /* the daemon's own doing, not the operator's */
 };
 
 /* The pinned maps, mapped into this process. */

@@ -1,6 +1,7 @@
 /* Events as JSON lines in a file, or on standard output. */
 #pragma once
 
+#include <event2/bufferevent.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -9,11 +10,14 @@
 struct output_file {
 	const char *path; /* NULL for standard output */
 	int fd;
-	bool mid_line; /* the file does not end in a newline */
+	struct bufferevent *stream; /* holds what the reader of a pipe has not taken yet */
+	bool mid_line;              /* the file does not end in a newline */
 };
 
-int output_file_open(struct output_file *output, const char *path, struct error *error);
+int output_file_open(struct output_file *output, struct event_base *base, const char *path,
+		     struct error *error);
 
+/* Never waits for a reader: returns -ENOBUFS if it is too far behind. */
 int output_file_write(struct output_file *output, const char *line, size_t len);
 
 /* Starts a new file if this one has been renamed or deleted. */

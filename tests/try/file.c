@@ -111,11 +111,26 @@ ACTION(setxattr, 1, "PATH")
 	return result_of(setxattr(args[0], "user.marker", "1", 1, 0));
 }
 
-ACTION(connect, 1, "SOCKET")
+static int socket_at(const char *path, int type, __typeof__(connect) *use)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
-	int fd = (int)must(socket(AF_UNIX, SOCK_STREAM, 0), "socket");
+	int fd = (int)must(socket(AF_UNIX, type, 0), "socket");
 
-	snprintf(address.sun_path, sizeof(address.sun_path), "%s", args[0]);
-	return result_of(connect(fd, (struct sockaddr *)&address, sizeof(address)));
+	snprintf(address.sun_path, sizeof(address.sun_path), "%s", path);
+	return result_of(use(fd, (struct sockaddr *)&address, sizeof(address)));
+}
+
+ACTION(connect, 1, "SOCKET")
+{
+	return socket_at(args[0], SOCK_STREAM, connect);
+}
+
+ACTION(bind_datagram, 2, "SOCKET ACTION...")
+{
+	return socket_at(args[0], SOCK_DGRAM, bind) ?: action_run(args + 1);
+}
+
+ACTION(connect_datagram, 1, "SOCKET")
+{
+	return socket_at(args[0], SOCK_DGRAM, connect);
 }

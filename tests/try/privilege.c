@@ -63,3 +63,15 @@ ACTION(bpf_pinned, 1, "PIN")
 	object.pathname = (unsigned long)args[0];
 	return result_of(syscall(SYS_bpf, BPF_OBJ_GET, &object, sizeof(object)));
 }
+
+/* Passes the hook and then fails with EBUSY, since the new root is the old one. */
+ACTION(pivot_root, 0, "")
+{
+	return syscall(SYS_pivot_root, "/", "/") < 0 && errno != EBUSY ? -errno : 0;
+}
+
+/* Unloads the crash kernel, of which there is none. */
+ACTION(kexec, 0, "")
+{
+	return result_of(syscall(SYS_kexec_load, 0, 0, NULL, 1));
+}

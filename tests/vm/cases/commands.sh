@@ -30,6 +30,15 @@ same 'off works with no daemon' "$(status_of gpuguard off)" 0
 same 'and enforcement ends' "$(outcome deny try open /dev/nvidia0)" ok
 check 'and no pin is left' test ! -e /sys/fs/bpf/gpuguard
 
+mkfifo /tmp/unread
+exec 8<>/tmp/unread
+cp /tmp/good.yaml "$POLICY"
+guard_start --policy "$POLICY" --events /tmp/unread
+as deny try vary 250 mark /srv/alice/flood >/dev/null
+check 'a reader that stalls does not hold up the daemon' gpuguard status
+same 'and gets every event later' "$(timeout 20 head -n 250 <&8 | jq -s length)" 250
+gpuguard off >/dev/null
+
 guard_start --events "$EVENTS"
 mkdir -p /srv/bundle/rootfs/bin && cd /srv/bundle || exit
 cp /usr/local/bin/try rootfs/bin/

@@ -18,7 +18,15 @@ mount -t overlay -o lowerdir=/srv/alice,upperdir=/tmp/upper,workdir=/tmp/work ov
 for dir in /srv/alice /srv/public; do try deep $dir 100 mark file >/dev/null; done
 try deep /srv/public 2100 mark file >/dev/null
 
-standard_policy <<<'- {name: late, match: {cgroup: /late}, files: {private: [/srv/late]}}'
+mkdir -p /data/{bob/set,set} /srv/alice/set
+ln -s ../data/bob /srv/bob
+mount --bind /data/set /srv/alice/set
+mount --bind /data/set /srv/bob/set
+
+standard_policy <<'EOT'
+- {name: late, match: {cgroup: /late}, files: {private: [/srv/late]}}
+- {name: bob, match: {cgroup: /bob}, files: {private: [/srv/bob]}}
+EOT
 rule=file.private
 
 allowed 'the owner reads' alice try open $weights
@@ -42,6 +50,10 @@ refused 'a submount' $rule read EPERM try open /srv/alice/volume/file
 refused 'a submount, mounted elsewhere' $rule read EPERM try open /mnt/volume/file
 refused 'a deep file' $rule read EPERM try deep /srv/alice 100 open file
 refused 'a file past the depth bound' $rule read EPERM try deep /srv/public 2100 open file
+spawn alice try bind_datagram /srv/alice/socket hold
+refused 'a datagram socket' $rule connect EPERM try connect_datagram /srv/alice/socket
+kill "$SPAWNED"
+allowed 'a mount in two private folders serves both' bob try open /srv/bob/set
 refused 'the disk' $rule disk EPERM try open "$(findmnt -no SOURCE /)"
 umount /mnt/overlay /mnt/inner
 refused 'a file handle' $rule read EPERM try handle_open $weights
@@ -71,8 +83,15 @@ effect() { [[ -e /moved ]]; }
 undo() { mv /moved /srv; }
 refused 'a move of a folder above' $rule move EPERM try rename /srv /moved
 
+effect() { [[ ! -L /srv/bob ]]; }
+undo() { ln -s ../data/bob /srv/bob; }
+refused 'deleting the symlink to a private folder' $rule delete EPERM try remove /srv/bob
+
+as alice ln /srv/public/file /srv/alice/taken
+matches 'outside links are a warning' "$(gpuguard status)" '*1 files in /srv/alice have hard links*'
 matches 'a missing folder is a warning' "$(gpuguard status)" '*/srv/late is not protected until*'
 mkdir /srv/late
 is_protected() { [[ $(outcome deny try open /srv/late) == EPERM ]]; }
 check 'and is protected once it exists' eventually is_protected
-umount /mnt/{bind,volume} /srv/alice/volume
+allowed "an owner's new link takes no shared file away" deny try open /srv/public/file
+umount /mnt/{bind,volume} /srv/alice/{volume,set} /srv/bob/set

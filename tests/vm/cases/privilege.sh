@@ -50,5 +50,7 @@ refused 'a module' $rule module EPERM try module "$(modinfo -n dummy)"
 unset -f effect undo
 refused 'a detached mount' $rule mount EPERM try fsmount
 refused 'a user namespace' $rule userns EPERM try userns
+refused 'pivot_root' $rule pivot_root EPERM try pivot_root
+refused 'kexec' $rule kexec EPERM try kexec
 refused 'BPF' $rule bpf EPERM try bpf_map
 refused '/proc/kcore' $rule raw_access EPERM try open /proc/kcore

@@ -20,6 +20,7 @@ allowed 'the host reads any tenant' . try vm_read "$alice"
 expect 'an agent dies of attaching, even to its own' agent killed process.snoop killed ptrace \
 	try ptrace "$agent"
 
+allowed 'a child may ask its parent to trace it' deny try fork traceme
 allowed 'ps raises no alert' deny sh -c 'ps auxww | grep -q "try hold" && echo ok'
 allowed 'strace works within a tenant' deny strace -o /dev/null try open /
 same "another's environment is hidden" "$(outcome deny try open "/proc/$alice/environ")" EACCES

@@ -53,3 +53,6 @@ expect 'pulling the daemon in is noticed' deny ok $rule observed cgroup_capture 
 same 'and undone' "$(<"/proc/$daemon/cgroup")" 0::/guard
 refused 'freezing a cgroup that could hold a captive' $rule cgroup_control EPERM \
 	try write "$CGROUPS/deny/sub/cgroup.freeze" 0
+chown 1000 "$CGROUPS/deny/sub/cgroup.freeze"
+refused 'the same as another user' $rule cgroup_control EPERM \
+	try as_user 1000 write "$CGROUPS/deny/sub/cgroup.freeze" 0
