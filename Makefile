@@ -16,7 +16,7 @@ BPF_SOURCES := $(wildcard src/bpf/*.bpf.c)
 SOURCES := $(filter-out $(BPF_SOURCES),$(wildcard src/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(B)/obj/%.o)
 SKELETON := $(B)/gen/guard.skel.h
-COMMANDS := $(B)/gen/nvidia_commands.inc
+COMMANDS := $(B)/gen/commands.inc
 DEPS := $(B)/.deps
 
 .PHONY: all demo bench clean
@@ -49,7 +49,7 @@ $(SKELETON): $(B)/bpf/guard.o
 	@mkdir -p $(@D)
 	$(BPFTOOL) gen skeleton $< name guard_bpf >$@
 
-$(COMMANDS): src/gpu/commands.awk src/gpu/nvidia_commands.tsv
+$(COMMANDS): src/gpu/commands.awk src/gpu/commands.tsv
 	@mkdir -p $(@D)
 	awk -F '\t' -f $^ >$@
 

@@ -9,6 +9,11 @@ rows=(
 	'open and close, 4 folders deep|tenant|970|open /mnt/a/b/c/file'
 	'the same, in its private folder|tenant|970|open /mnt/own/b/c/file'
 	'the same, outside any tenant|host|450|open /mnt/a/b/c/file'
+	'GPU control|tenant|2700|control'
+)
+[[ ! -e /proc/driver/nvidia/sim ]] || rows+=(
+	'GPU control, nested arguments checked|tenant|3200|export'
+	'GPU allocation and free|tenant|-|allocate'
 )
 
 # shellcheck disable=SC2086 # the arguments are split on purpose
@@ -35,7 +40,7 @@ for i in "${!rows[@]}"; do
 	IFS='|' read -r name cgroup target arguments <<<"${rows[i]}"
 	added=$(($(measure "$cgroup" "$arguments") - bare[i]))
 	verdict=
-	((added <= target)) || verdict=' missed'
+	[[ $target == - ]] || ((added <= target)) || verdict=' missed'
 	printf '%-40s %8d %+8d %8s%s\n' "$name" "${bare[i]}" "$added" "$target" "$verdict"
 done
 

@@ -12,6 +12,9 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "../tests/try/rm.h"
+#include "../tests/try/try.h"
+
 #define ROUNDS 5
 #define CALLS 2000
 
@@ -41,6 +44,39 @@ static void run_open(void)
 	close(fd);
 }
 
+static struct rm_client client;
+
+static void gpu_prepare(void)
+{
+	client = rm_client_new();
+	gpu_open(0);
+	fd = device_open("/dev/nvidiactl");
+	succeeded(rm_device(client, 100, 0) ?: rm_memory(client, ROUTE_class, 100, 1, 4096),
+		  "memory");
+}
+
+static void run_control(void)
+{
+	uint32_t ids[32];
+
+	succeeded(rm_control(client, 0x201, ids, sizeof(ids)), "control");
+}
+
+static void run_export(void)
+{
+	succeeded(rm_export(client, 1, fd), "export");
+}
+
+static void run_allocate(void)
+{
+	succeeded(rm_memory(client, ROUTE_class, 100, 2, 4096) ?: rm_free(client, 2), "allocate");
+}
+
+static void client_prepare(void)
+{
+	client = rm_client_new();
+}
+
 static const struct operation {
 	const char *name;
 	void (*prepare)(void);
@@ -49,6 +85,9 @@ static const struct operation {
 	{ "getppid", NULL, run_getppid },
 	{ "ioctl", open_path, run_ioctl },
 	{ "open", NULL, run_open },
+	{ "control", client_prepare, run_control },
+	{ "export", gpu_prepare, run_export },
+	{ "allocate", gpu_prepare, run_allocate },
 	{},
 };
 

@@ -5,7 +5,7 @@ tenants:
     match: {cgroup: /tenant}
     exec: {allow: [/usr/local/bin/]}
     files: {private: [/mnt/own]}
-    gpu: {devices: [0]}
+    gpu: {devices: [0], memory: 16GiB}
   - name: other
     match: {cgroup: /other}
     files: {private: [/mnt/other]}

@@ -9,7 +9,7 @@ SAN_LIBRARY := $(B)/san/libgpuguard.a
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(B)/unit/%,$(wildcard tests/unit/*_test.c))
 FUZZERS := $(patsubst tests/fuzz/%.c,$(B)/fuzz/%,$(wildcard tests/fuzz/*_fuzz.c))
 GUEST_TOOLS := $(B)/guest/try $(B)/guest/opcost \
-	$(patsubst tests/%.c,$(B)/%,$(wildcard tests/guest/*.c))
+	$(B)/guest/cuinit $(B)/guest/nvml.so
 
 $(B)/san/%.o: %.c | $(DEPS) $(COMMANDS)
 	@mkdir -p $(@D)
@@ -31,13 +31,17 @@ $(B)/guest/try: $(patsubst %.c,$(B)/obj/%.o,$(wildcard tests/try/*.c))
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) -static -pthread -o $@ $^ -luring
 
-$(B)/guest/opcost: $(B)/obj/bench/opcost.o
+$(B)/guest/opcost: $(B)/obj/bench/opcost.o $(B)/obj/tests/try/rm.o $(B)/obj/tests/try/support.o
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) -static -o $@ $^
 
 $(B)/guest/%: $(B)/obj/tests/guest/%.o
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) -o $@ $^
+
+$(B)/guest/%.so: tests/guest/%.c
+	@mkdir -p $(@D)
+	$(CC) $(BASE_FLAGS) $(CFLAGS) -shared -fPIC -o $@ $<
 
 guest-tools: $(GUEST_TOOLS)
 

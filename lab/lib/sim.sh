@@ -6,5 +6,7 @@ sim_build() {
 	cp -r "$LAB/sim" sim
 	# No BTF, like the real driver.
 	make -s -C "$KERNEL_OUTPUT" -j"$(nproc)" M="$PWD/sim" CONFIG_DEBUG_INFO_BTF_MODULES= modules
+	install -D -m 644 -t tree/lab/driver sim/{amdgpu,nvidia-fs,gdrdrv}.ko
+	strip --strip-debug tree/lab/driver/*.ko
 	driver_pack "$1" sim
 }

@@ -25,6 +25,7 @@ static u32 alloc_device(struct sim_object *parent, u32 *handle, const struct sim
 		return NV_ERR_INVALID_OBJECT_PARENT;
 	if (index >= SIM_GPUS)
 		return NV_ERR_INVALID_CLASS;
+	index = sim_instance(index);
 	/* This is what makes the open of /dev/nvidiaN the gate to a GPU. */
 	if (!sim_caller_has_open(&sim_gpus[index]))
 		return NV_ERR_INSUFFICIENT_PERMISSIONS;

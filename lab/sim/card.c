@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 /* The GPUs, and the escapes that the real driver answers before its resource manager. */
+#include <linux/module.h>
+
 #include "sim.h"
 
 #define PCI_VENDOR_NVIDIA 0x10de
@@ -11,6 +13,15 @@ struct sim_gpu sim_gpus[SIM_GPUS] = {
 };
 
 static u64 memblock_size;
+
+/* On real hosts the two orders often differ. */
+static bool reverse_instances;
+module_param(reverse_instances, bool, 0644);
+
+unsigned int sim_instance(unsigned int minor)
+{
+	return reverse_instances ? SIM_GPUS - 1 - minor : minor;
+}
 
 struct sim_gpu *sim_gpu_by_id(u32 id)
 {
@@ -78,23 +89,6 @@ static int numa_info(struct nv_numa_info *info)
 	return 0;
 }
 
-/* Checks the handles, then answers as a GPU without dma-buf support does. */
-static u32 export_dma_buf(const struct nv_dma_buf_export *request)
-{
-	struct sim_object *object;
-
-	if (!request->count || request->count > ARRAY_SIZE(request->handles))
-		return NV_ERR_INVALID_ARGUMENT;
-	guard(mutex)(&rm_lock);
-	for (u32 i = 0; i < request->count; i++) {
-		u32 status = sim_object_find(NULL, request->client, request->handles[i], &object);
-
-		if (status)
-			return status;
-	}
-	return NV_ERR_NOT_SUPPORTED;
-}
-
 int sim_card_ioctl(struct sim_file *file, u32 escape, void *data, u32 size)
 {
 	bool on_gpu = file->gpu;
@@ -120,11 +114,6 @@ int sim_card_ioctl(struct sim_file *file, u32 escape, void *data, u32 size)
 		if (!on_gpu || size < 2 * sizeof(u32))
 			return -EINVAL;
 		memset(data, 0, 2 * sizeof(u32));
-		return 0;
-	case NV_ESC_EXPORT_TO_DMABUF_FD:
-		if (!on_gpu || size != sizeof(struct nv_dma_buf_export))
-			return -EINVAL;
-		((struct nv_dma_buf_export *)data)->status = export_dma_buf(data);
 		return 0;
 	default:
 		return -ENOIOCTLCMD;

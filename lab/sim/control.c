@@ -71,9 +71,9 @@ static u32 get_id_info(struct sim_object *client, void *params)
 		return NV_ERR_INVALID_ARGUMENT;
 	*info = (struct gpu_id_info){
 		.gpu_id = gpu->id,
-		.device = gpu->minor,
+		.device = sim_instance(gpu->minor),
 		.board = gpu->id,
-		.instance = gpu->minor,
+		.instance = sim_instance(gpu->minor),
 		.numa_node = NUMA_NO_NODE,
 	};
 	return NV_OK;

@@ -16,21 +16,24 @@ static u32 export(struct sim_object *client, int fd, const u32 *handles, u32 cou
 
 	if (!exports)
 		return NV_ERR_INVALID_PARAMETER;
+	/* All or nothing. */
 	for (u32 i = 0; i < count; i++) {
-		struct sim_memory *old;
 		struct sim_object *object;
-		u32 status;
+
+		if (handles[i] &&
+		    (sim_object_find(NULL, client->handle, handles[i], &object) || !object->memory))
+			return NV_ERR_INVALID_OBJECT_HANDLE;
+	}
+
+	for (u32 i = 0; i < count; i++) {
+		struct sim_object *object = xa_load(&client->client->objects, handles[i]);
+		struct sim_memory *old;
 
 		/* A zero handle empties its slot. */
 		if (!handles[i]) {
 			sim_memory_put(xa_erase(exports, index + i));
 			continue;
 		}
-		status = sim_object_find(NULL, client->handle, handles[i], &object);
-		if (status)
-			return status;
-		if (!object->memory)
-			return NV_ERR_INVALID_OBJECT_HANDLE;
 		old = xa_store(exports, index + i, object->memory, GFP_KERNEL);
 		if (xa_is_err(old))
 			return NV_ERR_NO_MEMORY;
@@ -51,14 +54,17 @@ static u32 import(struct sim_object *client, int fd, u32 parent_handle, u32 *han
 	if (!exports)
 		return NV_ERR_INVALID_PARAMETER;
 	status = sim_object_find(NULL, client->handle, parent_handle, &parent);
-	if (!status && !parent->gpu)
+	if (!status && parent->class->kind != SIM_DEVICE && parent->class->kind != SIM_SUBDEVICE)
 		return NV_ERR_INVALID_OBJECT_PARENT;
 	for (u32 i = 0; i < count && !status; i++) {
 		struct sim_memory *memory = xa_load(exports, index + i);
 
 		if (!memory)
-			return NV_ERR_INVALID_PARAMETER;
+			continue;
 		status = sim_object_new(parent, &handles[i], memory->class, parent->gpu, memory);
+		while (status && i--)
+			if (xa_load(exports, index + i))
+				sim_object_free(xa_load(&client->client->objects, handles[i]));
 	}
 	return status;
 }
@@ -82,7 +88,10 @@ u32 sim_export_many(struct sim_object *client, void *params)
 u32 sim_import_one(struct sim_object *client, void *params)
 {
 	struct nv_import_one *request = params;
+	struct file *file __free(fput) = sim_fget(request->fd);
 
+	if (!exports_of(file) || !xa_load(exports_of(file), 0))
+		return NV_ERR_INVALID_PARAMETER;
 	return import(client, request->fd, request->parent, &request->object, 1, 0);
 }
 

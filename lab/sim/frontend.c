@@ -131,3 +131,4 @@ module_exit(nvidia_exit);
 MODULE_DESCRIPTION("Simulated NVIDIA GPU driver for the gpuguard lab");
 MODULE_LICENSE("Dual MIT/GPL");
 MODULE_VERSION(NV_VERSION);
+SIM_VERSION_PARAMETER;

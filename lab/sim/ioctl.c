@@ -42,6 +42,11 @@ int nvidia_ioctl(struct inode *inode, struct file *file, unsigned int request, u
 		return -EFAULT;
 
 	int result = sim_card_ioctl(state, call.escape, data, call.size);
+	if (call.escape == NV_ESC_EXPORT_TO_DMABUF_FD && state->gpu &&
+	    call.size == sizeof(struct nv_dma_buf_export)) {
+		((struct nv_dma_buf_export *)data)->status = nv_dma_buf_export(state->gpu, data);
+		result = 0;
+	}
 	if (result == -ENOIOCTLCMD)
 		result = rm_ioctl(NULL, state->gpu, state, call.escape, data, call.size) ? -EINVAL
 											 : 0;

@@ -13,6 +13,7 @@ static void release(struct kref *refs)
 
 	if (memory->class->kind == SIM_VIDEO_MEMORY)
 		atomic64_sub(memory->size, &memory->gpu->used);
+	sim_usage_add(memory, -memory->size);
 	sim_pages_put(memory->pages);
 	kfree(memory);
 }
@@ -55,6 +56,8 @@ u32 sim_memory_alloc(struct sim_object *parent, u32 *handle, const struct sim_cl
 	memory->class = class;
 	memory->gpu = parent->gpu;
 	memory->size = granted;
+	memory->payer = sim_caller_cgroup();
+	sim_usage_add(memory, granted);
 	if (kind == SIM_VIDEO_MEMORY)
 		atomic64_add(granted, &parent->gpu->used);
 

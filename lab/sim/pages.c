@@ -26,6 +26,7 @@ struct sim_pages *sim_pages_get(struct sim_pages *pages)
 	kref_get(&pages->refs);
 	return pages;
 }
+EXPORT_SYMBOL(sim_pages_get);
 
 static void release(struct kref *refs)
 {
@@ -46,7 +47,7 @@ void sim_pages_put(struct sim_pages *pages)
 }
 EXPORT_SYMBOL(sim_pages_put);
 
-static vm_fault_t area_fault(struct vm_fault *fault)
+vm_fault_t sim_pages_fault(struct vm_fault *fault)
 {
 	struct sim_pages *pages = fault->vma->vm_private_data;
 	struct page *page;
@@ -68,6 +69,7 @@ static vm_fault_t area_fault(struct vm_fault *fault)
 	fault->page = page;
 	return 0;
 }
+EXPORT_SYMBOL(sim_pages_fault);
 
 static void area_open(struct vm_area_struct *vma)
 {
@@ -82,7 +84,7 @@ static void area_close(struct vm_area_struct *vma)
 static const struct vm_operations_struct area_operations = {
 	.open = area_open,
 	.close = area_close,
-	.fault = area_fault,
+	.fault = sim_pages_fault,
 };
 
 void sim_pages_map(struct sim_pages *pages, struct vm_area_struct *vma)

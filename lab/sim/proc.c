@@ -106,6 +106,7 @@ static bool create_entries(struct proc_dir_entry *root)
 			return false;
 	}
 	return proc_create_single("version", 0444, root, show_version) &&
+	       proc_create_single("sim_usage", 0444, root, sim_usage_show) &&
 	       proc_create_single("sim", 0444, root, show_counters);
 }
 

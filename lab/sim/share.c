@@ -129,7 +129,8 @@ u32 sim_dup(struct sim_file *file, struct nv_dup *request)
 		return NV_ERR_INSUFFICIENT_PERMISSIONS;
 	if (!source->memory && source->class->kind != SIM_PLAIN)
 		return NV_ERR_INVALID_ARGUMENT;
-	if (source->gpu && !parent->gpu)
+	if ((source->gpu && !parent->gpu) || (source->memory && parent->class->kind != SIM_DEVICE &&
+					      parent->class->kind != SIM_SUBDEVICE))
 		return NV_ERR_INVALID_OBJECT_PARENT;
 	return sim_object_new(parent, &request->object, source->class, parent->gpu, source->memory);
 }

@@ -20,7 +20,6 @@
 #define SIM_GPU_NAME "NVIDIA H100 80GB HBM3"
 
 struct sim_gpu {
-	/* Also the instance number of class 0x80. */
 	unsigned int minor;
 	u32 id;
 	u8 bus;
@@ -65,6 +64,8 @@ struct sim_memory {
 	const struct sim_class *class;
 	struct sim_gpu *gpu;
 	u64 size;
+	/* The cgroup that allocated it. */
+	u64 payer;
 	/* Counted apart: a CPU mapping keeps the pages, but not the charge. NULL if unmappable. */
 	struct sim_pages *pages;
 };
@@ -120,6 +121,8 @@ u32 rm_ioctl(void *stack, struct sim_gpu *gpu, struct sim_file *file, u32 escape
 u32 os_memcpy_from_user(void *to, const void __user *from, u32 size);
 u32 os_memcpy_to_user(void __user *to, const void *from, u32 size);
 
+u32 nv_dma_buf_export(struct sim_gpu *gpu, struct nv_dma_buf_export *request);
+
 /* frontend.c */
 /* The caller must fput the result. NULL unless fd is open on this driver. */
 struct file *sim_fget(int fd);
@@ -128,6 +131,8 @@ bool sim_caller_has_open(const struct sim_gpu *gpu);
 /* card.c. Returns -ENOIOCTLCMD for an escape that belongs to rm_ioctl. */
 int sim_card_ioctl(struct sim_file *file, u32 escape, void *data, u32 size);
 struct sim_gpu *sim_gpu_by_id(u32 id);
+/* Converts a minor to the instance number of class 0x80, and back. */
+unsigned int sim_instance(unsigned int minor);
 
 /* class.c */
 const struct sim_class *sim_class_find(u32 id);
@@ -148,9 +153,6 @@ void sim_clients_free(const struct sim_file *owner);
 u32 sim_memory_alloc(struct sim_object *parent, u32 *handle, const struct sim_class *class,
 		     u64 *size);
 u64 sim_gpu_free_bytes(struct sim_gpu *gpu);
-
-/* pages.c */
-struct sim_pages *sim_pages_get(struct sim_pages *pages);
 
 /* The handlers of escapes. Each takes rm_lock itself. */
 u32 sim_alloc(struct sim_file *file, struct nv_new_object *new, u64 params);
@@ -174,6 +176,12 @@ u32 sim_export_many(struct sim_object *client, void *params);
 u32 sim_import_one(struct sim_object *client, void *params);
 u32 sim_import_many(struct sim_object *client, void *params);
 void sim_exports_free(struct sim_file *file);
+
+/* usage.c */
+u64 sim_caller_cgroup(void);
+void sim_usage_add(const struct sim_memory *memory, s64 bytes);
+struct seq_file;
+int sim_usage_show(struct seq_file *out, void *unused);
 
 /* proc.c */
 int sim_proc_create(void);

@@ -67,49 +67,49 @@ static const struct command {
 	{ UVM_INITIALIZE, 16, 8, initialize },
 	{ UVM_MM_INITIALIZE, 8, 4, initialize_mm },
 	{ 23, 16, 8, create_range_group },
-	{ 24, 16, 8, succeed },  /* DESTROY_RANGE_GROUP */
-	{ 25, 32, 28, succeed }, /* REGISTER_GPU_VASPACE */
-	{ 26, 20, 16, succeed }, /* UNREGISTER_GPU_VASPACE */
-	{ 27, 56, 48, succeed }, /* REGISTER_CHANNEL */
-	{ 28, 28, 24, succeed }, /* UNREGISTER_CHANNEL */
-	{ 29, 36, 32, succeed }, /* ENABLE_PEER_ACCESS */
-	{ 30, 36, 32, succeed }, /* DISABLE_PEER_ACCESS */
-	{ 31, 32, 24, succeed }, /* SET_RANGE_GROUP */
-	{ 33, 1200, 1196, uvm_api_map_external_allocation },
-	{ 34, 24, 16, uvm_api_free },
-	{ 37, 40, 36, succeed },                 /* REGISTER_GPU */
-	{ 38, 20, 16, succeed },                 /* UNREGISTER_GPU */
-	{ 39, 8, 4, succeed },                   /* PAGEABLE_MEM_ACCESS */
-	{ 40, 272, 264, succeed },               /* PREVENT_MIGRATION_RANGE_GROUPS */
-	{ 41, 272, 264, succeed },               /* ALLOW_MIGRATION_RANGE_GROUPS */
-	{ 42, 40, 32, uvm_api_check_span },      /* SET_PREFERRED_LOCATION */
-	{ 43, 24, 16, uvm_api_check_span },      /* UNSET_PREFERRED_LOCATION */
-	{ 44, 24, 16, uvm_api_check_span },      /* ENABLE_READ_DUPLICATION */
-	{ 45, 24, 16, uvm_api_check_span },      /* DISABLE_READ_DUPLICATION */
-	{ 46, 40, 32, uvm_api_check_span },      /* SET_ACCESSED_BY */
-	{ 47, 40, 32, uvm_api_check_span },      /* UNSET_ACCESSED_BY */
-	{ 51, 80, 72, uvm_api_check_span },      /* MIGRATE */
-	{ 53, 32, 24, succeed },                 /* MIGRATE_RANGE_GROUP */
-	{ 54, 20, 16, unsupported },             /* ENABLE_SYSTEM_WIDE_ATOMICS */
-	{ 55, 20, 16, unsupported },             /* DISABLE_SYSTEM_WIDE_ATOMICS */
-	{ 56, 56, 48, unsupported, TOOLS_NODE }, /* TOOLS_INIT_EVENT_TRACKER */
-	{ 57, 8, 4, unsupported, TOOLS_NODE },   /* TOOLS_SET_NOTIFICATION_THRESHOLD */
-	{ 58, 16, 8, unsupported, TOOLS_NODE },  /* TOOLS_EVENT_QUEUE_ENABLE_EVENTS */
-	{ 59, 16, 8, unsupported, TOOLS_NODE },  /* TOOLS_EVENT_QUEUE_DISABLE_EVENTS */
-	{ 60, 16, 8, unsupported, TOOLS_NODE },  /* TOOLS_ENABLE_COUNTERS */
-	{ 61, 16, 8, unsupported, TOOLS_NODE },  /* TOOLS_DISABLE_COUNTERS */
-	{ 62, 40, 32, unsupported },             /* TOOLS_READ_PROCESS_MEMORY */
-	{ 63, 40, 32, unsupported },             /* TOOLS_WRITE_PROCESS_MEMORY */
-	{ 64, 16, 12, unsupported },             /* TOOLS_GET_PROCESSOR_UUID_TABLE */
-	{ 65, 40, 32, uvm_api_create_range },    /* MAP_DYNAMIC_PARALLELISM_REGION */
-	{ 66, 40, 32, uvm_api_unmap_external },
+	{ 24, 16, 8, succeed },                   /* DESTROY_RANGE_GROUP */
+	{ 25, 32, 28 },                           /* REGISTER_GPU_VASPACE */
+	{ 26, 20, 16, succeed },                  /* UNREGISTER_GPU_VASPACE */
+	{ 27, 56, 48 },                           /* REGISTER_CHANNEL */
+	{ 28, 28, 24, succeed },                  /* UNREGISTER_CHANNEL */
+	{ 29, 36, 32, succeed },                  /* ENABLE_PEER_ACCESS */
+	{ 30, 36, 32, succeed },                  /* DISABLE_PEER_ACCESS */
+	{ 31, 32, 24, succeed },                  /* SET_RANGE_GROUP */
+	{ 33, 1200, 1196 },                       /* MAP_EXTERNAL_ALLOCATION */
+	{ 34, 24, 16 },                           /* FREE */
+	{ 37, 40, 36 },                           /* REGISTER_GPU */
+	{ 38, 20, 16, succeed },                  /* UNREGISTER_GPU */
+	{ 39, 8, 4, succeed },                    /* PAGEABLE_MEM_ACCESS */
+	{ 40, 272, 264, succeed },                /* PREVENT_MIGRATION_RANGE_GROUPS */
+	{ 41, 272, 264, succeed },                /* ALLOW_MIGRATION_RANGE_GROUPS */
+	{ 42, 40, 32, uvm_api_check_span },       /* SET_PREFERRED_LOCATION */
+	{ 43, 24, 16, uvm_api_check_span },       /* UNSET_PREFERRED_LOCATION */
+	{ 44, 24, 16, uvm_api_check_span },       /* ENABLE_READ_DUPLICATION */
+	{ 45, 24, 16, uvm_api_check_span },       /* DISABLE_READ_DUPLICATION */
+	{ 46, 40, 32, uvm_api_check_span },       /* SET_ACCESSED_BY */
+	{ 47, 40, 32, uvm_api_check_span },       /* UNSET_ACCESSED_BY */
+	{ 51, 80, 72, uvm_api_check_span },       /* MIGRATE */
+	{ 53, 32, 24, succeed },                  /* MIGRATE_RANGE_GROUP */
+	{ 54, 20, 16, unsupported },              /* ENABLE_SYSTEM_WIDE_ATOMICS */
+	{ 55, 20, 16, unsupported },              /* DISABLE_SYSTEM_WIDE_ATOMICS */
+	{ 56, 56, 48, unsupported, TOOLS_NODE },  /* TOOLS_INIT_EVENT_TRACKER */
+	{ 57, 8, 4, unsupported, TOOLS_NODE },    /* TOOLS_SET_NOTIFICATION_THRESHOLD */
+	{ 58, 16, 8, unsupported, TOOLS_NODE },   /* TOOLS_EVENT_QUEUE_ENABLE_EVENTS */
+	{ 59, 16, 8, unsupported, TOOLS_NODE },   /* TOOLS_EVENT_QUEUE_DISABLE_EVENTS */
+	{ 60, 16, 8, unsupported, TOOLS_NODE },   /* TOOLS_ENABLE_COUNTERS */
+	{ 61, 16, 8, unsupported, TOOLS_NODE },   /* TOOLS_DISABLE_COUNTERS */
+	{ 62, 40, 32, unsupported },              /* TOOLS_READ_PROCESS_MEMORY */
+	{ 63, 40, 32, unsupported },              /* TOOLS_WRITE_PROCESS_MEMORY */
+	{ 64, 16, 12, unsupported },              /* TOOLS_GET_PROCESSOR_UUID_TABLE */
+	{ 65, 40, 32, uvm_api_create_range },     /* MAP_DYNAMIC_PARALLELISM_REGION */
+	{ 66, 40, 32 },                           /* UNMAP_EXTERNAL */
 	{ 67, 4, 0, succeed },                    /* TOOLS_FLUSH_EVENTS */
 	{ 68, 1184, 1176, uvm_api_create_range }, /* ALLOC_SEMAPHORE_POOL */
 	{ 69, 4, 0, succeed },                    /* CLEAN_UP_ZOMBIE_RESOURCES */
 	{ 70, 24, 20, succeed },                  /* PAGEABLE_MEM_ACCESS_ON_GPU */
 	{ 71, 24, 20, uvm_api_check_span },       /* POPULATE_PAGEABLE */
 	{ 72, 24, 16, uvm_api_check_span },       /* VALIDATE_VA_RANGE */
-	{ 73, 24, 16, uvm_api_create_range },     /* CREATE_EXTERNAL_RANGE */
+	{ 73, 24, 16 },                           /* CREATE_EXTERNAL_RANGE */
 	{ 74, 40, 32, uvm_api_check_span },       /* MAP_EXTERNAL_SPARSE */
 };
 
@@ -121,7 +121,30 @@ static const struct command *find_command(unsigned int node, unsigned int number
 	return NULL;
 }
 
-static u32 run_command(const struct command *command, struct uvm_file *file, void *params)
+unsigned int uvm_branch(void)
+{
+	return simple_strtoul(THIS_MODULE->version, NULL, 10);
+}
+
+unsigned int uvm_max_gpus(void)
+{
+	return uvm_branch() < 550 ? 32 : 256;
+}
+
+static struct command command_for_version(struct command command)
+{
+	int growth = 0;
+
+	if (command.number == 33)
+		growth = (uvm_max_gpus() - 32) * sizeof(struct uvm_gpu_attributes);
+	else if (command.number == 34 && uvm_branch() >= 590)
+		growth = -8;
+	command.size += growth;
+	command.status_offset += growth;
+	return command;
+}
+
+static noinline u32 uvm_ioctl(const struct command *command, struct uvm_file *file, void *params)
 {
 	bool needs_address_space = command->node == MAIN_NODE &&
 				   command->number != UVM_INITIALIZE &&
@@ -130,7 +153,24 @@ static u32 run_command(const struct command *command, struct uvm_file *file, voi
 	guard(mutex)(&file->lock);
 	if (needs_address_space && file->role != UVM_ADDRESS_SPACE)
 		return NV_ERR_ILLEGAL_ACTION;
-	return command->handle(file, params);
+	switch (command->number) {
+	case 25:
+		return uvm_api_register_gpu_va_space(params, file);
+	case 27:
+		return uvm_api_register_channel(params, file);
+	case 33:
+		return uvm_api_map_external_allocation(params, file);
+	case 34:
+		return uvm_api_free(params, file);
+	case 37:
+		return uvm_api_register_gpu(params, file);
+	case 66:
+		return uvm_api_unmap_external(params, file);
+	case 73:
+		return uvm_api_create_external_range(params, file);
+	default:
+		return command->handle(file, params);
+	}
 }
 
 static long uvm_unlocked_ioctl_entry(struct file *file, unsigned int number, unsigned long arg)
@@ -142,32 +182,14 @@ static long uvm_unlocked_ioctl_entry(struct file *file, unsigned int number, uns
 	if (!command)
 		return number == UVM_DEINITIALIZE && node == MAIN_NODE ? 0 : -EINVAL;
 
+	const struct command sized = command_for_version(*command);
+
+	command = &sized;
 	void *params __free(kfree) = memdup_user((void __user *)arg, command->size);
 	if (IS_ERR(params))
 		return PTR_ERR(no_free_ptr(params));
-	*(u32 *)(params + command->status_offset) =
-		run_command(command, file->private_data, params);
+	*(u32 *)(params + command->status_offset) = uvm_ioctl(command, file->private_data, params);
 	return copy_to_user((void __user *)arg, params, command->size) ? -EFAULT : 0;
-}
-
-/* Managed memory: shared, writable, and at an offset equal to its address. */
-static int uvm_mmap_entry(struct file *file, struct vm_area_struct *vma)
-{
-	const vm_flags_t required = VM_SHARED | VM_READ | VM_WRITE;
-	const struct uvm_file *state = file->private_data;
-	struct sim_pages *pages;
-
-	sim_count_uvm_mmap();
-	if (READ_ONCE(state->role) != UVM_ADDRESS_SPACE)
-		return -EBADFD;
-	if (vma->vm_start != vma->vm_pgoff << PAGE_SHIFT || (vma->vm_flags & required) != required)
-		return -EINVAL;
-	pages = sim_pages_new();
-	if (!pages)
-		return -ENOMEM;
-	sim_pages_map(pages, vma);
-	sim_pages_put(pages);
-	return 0;
 }
 
 static int uvm_open_entry(struct inode *inode, struct file *file)
@@ -230,3 +252,4 @@ module_exit(uvm_exit);
 MODULE_DESCRIPTION("Simulated NVIDIA unified memory driver for the gpuguard lab");
 MODULE_LICENSE("Dual MIT/GPL");
 MODULE_VERSION(NV_VERSION);
+SIM_VERSION_PARAMETER;

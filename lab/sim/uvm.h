@@ -24,20 +24,36 @@ struct uvm_span {
 	u64 base, length;
 };
 
-struct uvm_map_external {
-	struct uvm_span span;
-	u64 offset;
-	u8 gpu_attributes[1152];
+struct uvm_gpu_attributes {
+	u8 uuid[16];
+	u32 types[5];
+};
+
+/* UVM_MAP_EXTERNAL_ALLOCATION is a span, an offset, a list of GPUs and then this. */
+struct uvm_map_tail {
 	u64 gpu_count;
 	s32 control_fd;
 	u32 client, memory, status;
 };
-static_assert(sizeof(struct uvm_map_external) == 1200);
 
-/* uvm_range.c */
+#define UVM_MAP_HEAD 24
+
+/* uvm.c: the length of that list in the version that the module poses as. */
+unsigned int uvm_max_gpus(void);
+unsigned int uvm_branch(void);
+
+/* uvm_managed.c */
+int uvm_mmap_entry(struct file *file, struct vm_area_struct *vma);
+
+/* uvm_range.c. Probes attach to the calls of these, so their names and first argument are real. */
+u32 uvm_api_create_external_range(void *params, struct uvm_file *file);
+u32 uvm_api_map_external_allocation(void *params, struct uvm_file *file);
+u32 uvm_api_unmap_external(void *params, struct uvm_file *file);
+u32 uvm_api_free(void *params, struct uvm_file *file);
+u32 uvm_api_register_gpu(void *params, struct uvm_file *file);
+u32 uvm_api_register_gpu_va_space(void *params, struct uvm_file *file);
+u32 uvm_api_register_channel(void *params, struct uvm_file *file);
+u32 uvm_va_range_create_mmap(const struct uvm_file *file, const struct vm_area_struct *vma);
 u32 uvm_api_create_range(struct uvm_file *file, void *params);
-u32 uvm_api_map_external_allocation(struct uvm_file *file, void *params);
-u32 uvm_api_unmap_external(struct uvm_file *file, void *params);
-u32 uvm_api_free(struct uvm_file *file, void *params);
 u32 uvm_api_check_span(struct uvm_file *file, void *params);
 void uvm_ranges_free(struct uvm_file *file);

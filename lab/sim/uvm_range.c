@@ -7,7 +7,16 @@ struct uvm_range {
 	struct list_head link;
 	struct uvm_span span;
 	struct sim_memory *memory;
+	/* A bit for each GPU that it is mapped on. */
+	u32 gpus;
 };
+
+#define ALL_GPUS (~0U)
+
+static u32 gpu_bit(const u8 *uuid)
+{
+	return BIT(uuid[15] % 32);
+}
 
 static bool is_valid(const struct uvm_span *span)
 {
@@ -41,7 +50,8 @@ static bool is_reserved(struct uvm_file *file, const struct uvm_span *span)
 }
 
 /* Takes over the reference to memory. */
-static u32 add(struct uvm_file *file, const struct uvm_span *span, struct sim_memory *memory)
+static u32 add(struct uvm_file *file, const struct uvm_span *span, struct sim_memory *memory,
+	       u32 gpus)
 {
 	struct uvm_range *range = kmalloc(sizeof(*range), GFP_KERNEL);
 
@@ -51,6 +61,7 @@ static u32 add(struct uvm_file *file, const struct uvm_span *span, struct sim_me
 	}
 	range->span = *span;
 	range->memory = memory;
+	range->gpus = gpus;
 	list_add(&range->link, &file->ranges);
 	return NV_OK;
 }
@@ -62,12 +73,12 @@ static void remove(struct uvm_range *range)
 	kfree(range);
 }
 
-static void unmap(struct uvm_file *file, const struct uvm_span *span)
+static void unmap(struct uvm_file *file, const struct uvm_span *span, u32 gpus)
 {
 	struct uvm_range *range, *next;
 
 	list_for_each_entry_safe(range, next, &file->ranges, link)
-		if (range->memory && contains(span, &range->span))
+		if (range->memory && contains(span, &range->span) && !(range->gpus &= ~gpus))
 			remove(range);
 }
 
@@ -80,42 +91,46 @@ u32 uvm_api_create_range(struct uvm_file *file, void *params)
 {
 	if (!is_valid(params))
 		return NV_ERR_INVALID_ADDRESS;
-	return find_overlap(file, params) ? NV_ERR_UVM_ADDRESS_IN_USE : add(file, params, NULL);
+	return find_overlap(file, params) ? NV_ERR_UVM_ADDRESS_IN_USE : add(file, params, NULL, 0);
 }
 
-u32 uvm_api_map_external_allocation(struct uvm_file *file, void *params)
+u32 uvm_api_map_external_allocation(void *params, struct uvm_file *file)
 {
-	const struct uvm_map_external *request = params;
+	const struct uvm_gpu_attributes *list = params + UVM_MAP_HEAD;
+	const struct uvm_map_tail *request = (const void *)(list + uvm_max_gpus());
+	u32 gpus = 0;
 	struct sim_memory *memory;
 	u32 status;
 
-	if (!is_reserved(file, &request->span))
+	if (!is_reserved(file, params))
 		return NV_ERR_INVALID_ADDRESS;
 	status = sim_memory_borrow(request->client, request->memory, &memory);
 	if (status)
 		return status;
-	unmap(file, &request->span);
-	return add(file, &request->span, memory);
+	for (size_t i = 0; i < request->gpu_count && i < uvm_max_gpus(); i++)
+		gpus |= gpu_bit(list[i].uuid);
+	unmap(file, params, gpus);
+	return add(file, params, memory, gpus);
 }
 
-u32 uvm_api_unmap_external(struct uvm_file *file, void *params)
+u32 uvm_api_unmap_external(void *params, struct uvm_file *file)
 {
 	if (!is_reserved(file, params))
 		return NV_ERR_INVALID_ADDRESS;
-	unmap(file, params);
+	unmap(file, params, gpu_bit(params + sizeof(struct uvm_span)));
 	return NV_OK;
 }
 
-/* The base alone names the range; a length of zero is accepted. */
-u32 uvm_api_free(struct uvm_file *file, void *params)
+/* The base alone names the range; a length of zero is accepted, and from 590 there is none. */
+u32 uvm_api_free(void *params, struct uvm_file *file)
 {
 	const struct uvm_span *span = params;
 	struct uvm_range *range = find_overlap(file, &(struct uvm_span){ span->base, 1 });
 
 	if (!range || range->span.base != span->base ||
-	    (span->length && span->length != range->span.length))
+	    (uvm_branch() < 590 && span->length && span->length != range->span.length))
 		return NV_ERR_INVALID_ADDRESS;
-	unmap(file, &range->span);
+	unmap(file, &range->span, ALL_GPUS);
 	remove(range);
 	return NV_OK;
 }
@@ -126,4 +141,36 @@ void uvm_ranges_free(struct uvm_file *file)
 
 	list_for_each_entry_safe(range, next, &file->ranges, link)
 		remove(range);
+}
+
+u32 uvm_api_create_external_range(void *params, struct uvm_file *file)
+{
+	return uvm_api_create_range(file, params);
+}
+
+/* Each names an object of a client, which is taken on trust. */
+u32 uvm_api_register_gpu(void *params, struct uvm_file *file)
+{
+	return NV_OK;
+}
+
+u32 uvm_api_register_gpu_va_space(void *params, struct uvm_file *file)
+{
+	return NV_OK;
+}
+
+u32 uvm_api_register_channel(void *params, struct uvm_file *file)
+{
+	return NV_OK;
+}
+
+/* Managed memory: shared, writable, and at an offset equal to its address. */
+u32 uvm_va_range_create_mmap(const struct uvm_file *file, const struct vm_area_struct *vma)
+{
+	const vm_flags_t required = VM_SHARED | VM_READ | VM_WRITE;
+
+	return vma->vm_start == vma->vm_pgoff << PAGE_SHIFT &&
+			       (vma->vm_flags & required) == required
+		       ? NV_OK
+		       : NV_ERR_INVALID_ARGUMENT;
 }

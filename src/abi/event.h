@@ -55,7 +55,7 @@ enum event_op {
 	OP_FILE_CONNECT,    /* a Unix socket */
 	OP_FILE_DISK,       /* path: a block device that holds private files; no single owner */
 
-	/* gpu.device and gpu.ioctl: arg[0] is the device's major, arg[1] its minor */
+	/* gpu.device and gpu.ioctl: arg[0] is the device, as major << 32 | minor */
 	OP_GPU_OPEN,
 	OP_GPU_USE,        /* an ioctl on an open descriptor of a GPU that is not the tenant's */
 	OP_GPU_COMMAND,    /* arg[2]: the request; arg[3]: enum gpu_kind << 32 | number */
@@ -68,6 +68,21 @@ enum event_op {
 	OP_CGROUP_CLONE,   /* clone3 into a cgroup of other_tenant */
 	OP_CGROUP_LEAVE,   /* other got into a cgroup of other_tenant, and keeps its policy */
 	OP_CGROUP_CAPTURE, /* moved other, an outside process; arg[0]: id of its former cgroup */
+
+	/* With the fields of OP_GPU_COMMAND, and a size in arg[1] if there is one */
+	OP_GPU_CLIENT,     /* gpu.share: names a client of other_tenant */
+	OP_GPU_DESCRIPTOR, /* gpu.share: is sent to, or names, a descriptor of other_tenant */
+	OP_GPU_DMA,
+	OP_GPU_RACE,        /* the command is the one that the driver saw */
+	OP_GPU_FUZZ,        /* the last of the burst */
+	OP_GPU_UNCOUNTABLE, /* the boundary has used up its share of the ledger */
+
+	/* arg[0]: the device, or 0 for a dma-buf; arg[3]: its enum gpu_kind << 32 */
+	OP_GPU_RECEIVE, /* gpu.share: a descriptor of other_tenant */
+	OP_GPU_MAP,     /* gpu.mmap: the same */
+	OP_GPU_MAP_EXEC,
+
+	OP_GPU_QUOTA, /* arg: the enum bucket, then the bytes asked for, in use and allowed */
 
 	OP_COUNT,
 };

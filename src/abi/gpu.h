@@ -6,18 +6,25 @@
 #define NVIDIA_MAJOR 195
 #define NVIDIA_MINOR_MODESET 254
 #define NVIDIA_MINOR_CONTROL 255
-#define GPU_MINORS 248 /* /dev/nvidia0 to /dev/nvidia247 */
+#define DRM_MAJOR 226
+#define DRM_MINOR_RENDER 128
+#define AMD_GPUS_MAX 64 /* /dev/dri/renderD128 to renderD191 */
+#define GPU_MINORS 248  /* /dev/nvidia0 to /dev/nvidia247 */
 
 /* X(id, name). The number spaces of driver commands. Stored in pinned state: append only. */
-#define GPU_KINDS(X)                                                                  \
-	X(GPU_KIND_ESCAPE, "escape")   /* the ioctl number on nvidiactl or nvidiaN */ \
-	X(GPU_KIND_CLASS, "class")     /* RM_ALLOC and RM_ALLOC_OBJECT */             \
-	X(GPU_KIND_MEMORY, "memory")   /* the class given to RM_ALLOC_MEMORY */       \
-	X(GPU_KIND_CONTROL, "control") /* RM_CONTROL */                               \
-	X(GPU_KIND_HEAP, "heap")       /* the function of RM_VID_HEAP_CONTROL */      \
-	X(GPU_KIND_UVM, "uvm")                                                        \
-	X(GPU_KIND_MODESET, "modeset") /* any request on nvidia-modeset */            \
-	X(GPU_KIND_NVLINK, "nvlink")   /* any request on an NVLink or NVSwitch node */
+#define GPU_KINDS(X)                                                                   \
+	X(GPU_KIND_ESCAPE, "escape")   /* the ioctl number on nvidiactl or nvidiaN */  \
+	X(GPU_KIND_CLASS, "class")     /* RM_ALLOC and RM_ALLOC_OBJECT */              \
+	X(GPU_KIND_MEMORY, "memory")   /* the class given to RM_ALLOC_MEMORY */        \
+	X(GPU_KIND_CONTROL, "control") /* RM_CONTROL */                                \
+	X(GPU_KIND_HEAP, "heap")       /* the function of RM_VID_HEAP_CONTROL */       \
+	X(GPU_KIND_UVM, "uvm")                                                         \
+	X(GPU_KIND_MODESET, "modeset") /* any request on nvidia-modeset */             \
+	X(GPU_KIND_NVLINK, "nvlink")   /* any request on an NVLink or NVSwitch node */ \
+	X(GPU_KIND_NVFS, "nvfs")       /* GPUDirect Storage */                         \
+	X(GPU_KIND_GDRCOPY, "gdrcopy")                                                 \
+	X(GPU_KIND_KFD, "kfd")                                                         \
+	X(GPU_KIND_DRM, "drm") /* amdgpu's render and card nodes */
 
 /* X(id, name) */
 #define GPU_GROUPS(X)                       \
@@ -52,6 +59,8 @@ static inline unsigned int gpu_unlisted_groups(enum gpu_kind kind, unsigned int 
 		return GPU_GROUP_BIT(GPU_GROUP_GRAPHICS);
 	if (kind == GPU_KIND_NVLINK)
 		return GPU_GROUP_BIT(GPU_GROUP_FABRIC);
+	if (kind == GPU_KIND_NVFS || kind == GPU_KIND_GDRCOPY)
+		return GPU_GROUP_BIT(GPU_GROUP_COMPUTE); /* these are for gpu.dma to judge */
 	if (kind != GPU_KIND_CONTROL)
 		return 0;
 	if (number >> 16 == firmware_class || (number & firmware_admin) == firmware)

@@ -10,7 +10,13 @@
 	X(RULE_FILE_PRIVATE, "file.private")         \
 	X(RULE_GPU_DEVICE, "gpu.device")             \
 	X(RULE_GPU_IOCTL, "gpu.ioctl")               \
-	X(RULE_GUARD_TAMPER, "guard.tamper")
+	X(RULE_GUARD_TAMPER, "guard.tamper")         \
+	X(RULE_GPU_QUOTA, "gpu.quota")               \
+	X(RULE_GPU_SHARE, "gpu.share")               \
+	X(RULE_GPU_MMAP, "gpu.mmap")                 \
+	X(RULE_GPU_DMA, "gpu.dma")                   \
+	X(RULE_GPU_RACE, "gpu.race")                 \
+	X(RULE_GPU_FUZZ, "gpu.fuzz")
 
 /* X(id, rule). A check is a case of a rule that a profile can treat on its own. */
 #define CHECKS(X)                                                                          \
@@ -24,7 +30,13 @@
 	X(CHECK_PRIVATE, RULE_FILE_PRIVATE)                                                \
 	X(CHECK_DEVICE, RULE_GPU_DEVICE)                                                   \
 	X(CHECK_IOCTL, RULE_GPU_IOCTL)                                                     \
-	X(CHECK_TAMPER, RULE_GUARD_TAMPER)
+	X(CHECK_TAMPER, RULE_GUARD_TAMPER)                                                 \
+	X(CHECK_QUOTA, RULE_GPU_QUOTA)                                                     \
+	X(CHECK_SHARE, RULE_GPU_SHARE)                                                     \
+	X(CHECK_MMAP, RULE_GPU_MMAP)                                                       \
+	X(CHECK_DMA, RULE_GPU_DMA)                                                         \
+	X(CHECK_RACE, RULE_GPU_RACE)                                                       \
+	X(CHECK_FUZZ, RULE_GPU_FUZZ)
 
 #define AS_ENUM(id, ...) id,
 

@@ -6,7 +6,8 @@
 #include "abi/event.h"
 #include "abi/rules.h"
 
-/* Covers this file and event.h. A change of layout needs a new version and a migration. */
+/* Covers this file, event.h, ledger.h and request.h. A change of layout needs a new version and a
+ * migration. */
 #define STATE_VERSION 1
 
 #define TENANT_NAME_SIZE 64
@@ -34,7 +35,9 @@
 	X(COUNTER_UNPLACED_FILES, "unplaced_files")             \
 	X(COUNTER_UNREADABLE_ARGUMENTS, "unreadable_arguments") \
 	X(COUNTER_STRAYS_FULL, "stray_table_full")              \
-	X(COUNTER_KILLS_FAILED, "kills_failed")
+	X(COUNTER_KILLS_FAILED, "kills_failed")                 \
+	X(COUNTER_UNSETTLED_CALLS, "unsettled_calls")           \
+	X(COUNTER_LEDGER_FULL, "ledger_full")
 
 enum counter {
 	COUNTERS(AS_ENUM) COUNTER_COUNT

@@ -9,6 +9,7 @@
 #include <linux/types.h>
 
 #include "abi/gpu.h"
+#include "abi/ledger.h"
 #include "abi/state.h"
 
 #define BANKS 2
@@ -19,6 +20,7 @@
 #define NAMES_MAX 65536     /* in each bank, as are the next two */
 #define CLAIMS_MAX 65536
 #define COMMANDS_MAX 8192
+#define PEERS_MAX 8192
 #define INODE_FILTER_BITS (1 << 20)
 #define DEVICE_FILTER_BITS (1 << 12)
 
@@ -29,6 +31,7 @@ struct tenant_config {
 	__u8 actions[CHECK_COUNT];
 	__u8 per_container; /* each container is a boundary of its own */
 	__u64 gpu_devices[(GPU_MINORS + 63) / 64];
+	__u64 gpu_limits[MEMORY_KIND_COUNT]; /* bytes; 0 for none */
 };
 
 struct bank {
@@ -103,6 +106,40 @@ struct command_key {
 	__u16 tenant; /* TENANT_HOST in the driver's table, else who was granted this command */
 	__u8 kind;
 	__u8 bank; /* 0 in the driver's table */
+};
+
+/* Present, in both orders, for tenants that may share GPU memory. */
+struct peer_key {
+	__u16 tenant;
+	__u16 other;
+	__u32 bank;
+};
+
+struct excess_key {
+	struct boundary boundary;
+	__u64 bucket;
+};
+
+/* It lapses, so that a dead daemon's figure does not hold for ever. */
+struct excess {
+	__u64 bytes;
+	__u64 until_ns;
+};
+
+/* A probe's cookie is the index of the argument that holds the driver's copy. This is rm_ioctl's.
+ */
+#define PROBE_RM_ARGUMENT 4
+#define X86_CALL_SIZE 5
+
+struct call_search {
+	__u64 start;
+	__u64 size;
+	__u64 target;
+};
+
+struct boundary_request {
+	__s64 fd;
+	struct boundary boundary;
 };
 
 /* For the identify program, which reports the kernel's view of its caller and of a descriptor. */

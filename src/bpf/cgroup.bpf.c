@@ -18,13 +18,6 @@ static __always_inline bool tenant_is_sticky(tenancy_t tenancy)
 	return tenant_action(tenancy, CHECK_TAMPER) >= ACTION_DENY;
 }
 
-static __always_inline __u64 folder_cgroup(struct inode *folder)
-{
-	struct kernfs_node *node = READ(folder, i_private);
-
-	return (__u64)READ(node, priv);
-}
-
 /*
  * A tenant's cgroup can hold outsiders: a nested tenant, or a process that root has pulled in, the
  * daemon included. So it gets none of the files that freeze, kill or starve a cgroup, whoever asks:

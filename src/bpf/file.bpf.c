@@ -42,6 +42,18 @@ static __always_inline bool open_refuses_claimed(tenancy_t actor, struct file *f
 	return claim_refuses(actor, (__u64)CONTAINER_OF(alias, struct dentry, d_u.d_alias), 0, op);
 }
 
+/* A descriptor with no owner could be passed to anyone. */
+static __always_inline bool open_refuses_gpu(tenancy_t actor, struct file *file)
+{
+	__u32 rdev = file->f_inode->i_rdev;
+
+	if (tenancy_slot(actor) && gpu_is_off_limits(actor, rdev, GPU_KIND_COUNT) &&
+	    gpu_device_refuses(actor, rdev, OP_GPU_OPEN))
+		return true;
+	return !gpu_file_opened(actor, address_of(file)) &&
+	       tenant_action(actor, CHECK_SHARE) >= ACTION_DENY;
+}
+
 HOOK(file_open)
 {
 	struct file *file = args[0];
@@ -50,15 +62,14 @@ HOOK(file_open)
 	struct inode *inode;
 	__u32 type;
 
+	inode = file->f_inode;
+	type = inode->i_mode & S_IFMT;
+	if (type == S_IFCHR && device_may_be_gpu(inode->i_rdev) && open_refuses_gpu(actor, file))
+		return true;
 	if (!tenancy_slot(actor))
 		return false;
-	inode = file->f_inode;
-	sb = inode->i_sb;
-	type = inode->i_mode & S_IFMT;
 
-	if (type == S_IFCHR && gpu_is_off_limits(actor, inode->i_rdev) &&
-	    gpu_device_refuses(actor, address_of(file), OP_GPU_OPEN))
-		return true;
+	sb = inode->i_sb;
 	if (type == S_IFBLK && claim_refuses_disk(actor, address_of(file)))
 		return true;
 	if (file->f_mode & FMODE_WRITE) {

@@ -24,6 +24,16 @@
 #define HOOK(name) HOOK_AS("", name, security_##name)
 #define OPTIONAL_HOOK(name) HOOK_AS("?", name, security_##name)
 
+/* For a hook with several errors. The verifier needs to see that its result is one. */
+static __always_inline int hook_result(long result)
+{
+	barrier_var(result);
+	if (result > 0)
+		return 0;
+	barrier_var(result);
+	return result < -ERRNO_MAX ? -EPERM : (int)result;
+}
+
 /* Weak, so that the linker merges the copies in each object. */
 #define MAP(name, map_type, key_type, value_type, entries, flags) \
 	struct {                                                  \
@@ -33,6 +43,9 @@
 		__uint(max_entries, entries);                     \
 		__uint(map_flags, flags);                         \
 	} name SEC(".maps") __weak
+
+/* Linux 6.1 takes a key or a value from the stack, but not from a global function's argument. */
+#define COPY_OF(pointer) (&(struct { __typeof__(*(pointer)) copy; }){ *(pointer) }.copy)
 
 /* Pinned, and shared with earlier and later daemons. */
 MAP(state, BPF_MAP_TYPE_ARRAY, __u32, struct state, 1, BPF_F_MMAPABLE);

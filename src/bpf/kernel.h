@@ -10,6 +10,7 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
+#define ERRNO_MAX 4095
 #define SIGKILL 9
 #define S_IFMT 0170000
 #define S_IFBLK 0060000
@@ -96,6 +97,7 @@ struct path {
 
 struct module {
 	char name[56];
+	const char *version;
 };
 
 struct file_operations {
@@ -107,6 +109,15 @@ struct file {
 	struct path f_path;
 	struct inode *f_inode;
 	const struct file_operations *f_op;
+};
+
+struct dma_buf {
+	struct file *file;
+};
+
+struct vm_area_struct {
+	unsigned long vm_start, vm_end;
+	struct file *vm_file;
 };
 
 struct fdtable {
@@ -177,6 +188,7 @@ struct task_struct {
 	struct thread_info thread_info;
 	unsigned int flags;
 	unsigned int ptrace;
+	unsigned int personality;
 	struct mm_struct *mm;
 	int tgid;
 	struct task_struct *real_parent, *parent, *group_leader;
@@ -208,10 +220,11 @@ struct unix_sock {
 
 #if defined(__TARGET_ARCH_x86)
 struct pt_regs {
-	unsigned long di, orig_ax;
+	unsigned long di, si, dx, cx, r8, r9, ax, orig_ax;
 };
 #elif defined(__TARGET_ARCH_arm64)
 struct pt_regs {
+	__u64 regs[31];
 	__u64 orig_x0;
 	__s32 syscallno;
 };

@@ -41,6 +41,14 @@ static __always_inline struct pt_regs *syscall_registers(void)
 #if defined(__TARGET_ARCH_x86)
 #define SYSCALL_NUMBER orig_ax
 #define SYSCALL_FIRST_ARGUMENT di
+#define PROBE_RESULT(registers) ((registers)->ax)
+#define PROBE_ARGUMENT(registers, index) ((registers)->PROBE_REGISTER_##index)
+#define PROBE_REGISTER_0 di
+#define PROBE_REGISTER_1 si
+#define PROBE_REGISTER_2 dx
+#define PROBE_REGISTER_3 cx
+#define PROBE_REGISTER_4 r8
+#define PROBE_REGISTER_5 r9
 
 static __always_inline bool syscall_is_compat(void)
 {
@@ -53,6 +61,8 @@ static __always_inline bool syscall_is_compat(void)
 #elif defined(__TARGET_ARCH_arm64)
 #define SYSCALL_NUMBER syscallno
 #define SYSCALL_FIRST_ARGUMENT orig_x0
+#define PROBE_RESULT(registers) ((registers)->regs[0])
+#define PROBE_ARGUMENT(registers, index) ((registers)->regs[index])
 
 static __always_inline bool syscall_is_compat(void)
 {
@@ -61,6 +71,11 @@ static __always_inline bool syscall_is_compat(void)
 	return current->thread_info.flags & tif_32bit;
 }
 #endif
+
+static __always_inline __u64 syscall_second_argument(void)
+{
+	return PROBE_ARGUMENT(syscall_registers(), 1);
+}
 
 /* An io_uring worker's registers are a stale copy of its creator's. */
 static __always_inline int syscall_number(void)

@@ -1,13 +1,15 @@
 #include <getopt.h>
 #include <string.h>
 
+#include "abi/request.h"
 #include "base/clock.h"
+#include "base/size.h"
 #include "cli/cli.h"
 #include "daemon/client.h"
 #include "kernel/pins.h"
+#include "policy/rule.h"
 
 #define WAIT_MAX_S 86400
-#define GIB (1024.0 * 1024 * 1024)
 
 static void list_print(const char *label, const json_t *list, const char *if_null)
 {
@@ -53,10 +55,42 @@ static void rules_print(json_t *rules, const char *action)
 		putchar('\n');
 }
 
+static void use_print(const char *kind, const json_t *quota, const json_t *use)
+{
+	const json_t *limit = json_object_get(quota, "limit"),
+		     *cgroup = json_object_get(use, "cgroup_id");
+	char text[SIZE_TEXT];
+
+	printf("  %-7s %s", kind,
+	       size_format(json_integer_value(json_object_get(use, "used")), text));
+	if (limit)
+		printf(" of %s", size_format(json_integer_value(limit), text));
+	if (*json_text_at(use, "device"))
+		printf(" on %s", json_text_at(use, "device"));
+	if (cgroup)
+		printf(" in cgroup %lld", json_integer_value(cgroup));
+	puts(limit && !json_is_true(json_object_get(quota, "enforced")) ? " (not enforced)" : "");
+}
+
+static void memory_print(const json_t *gpu, const char *kind)
+{
+	const json_t *quota = json_object_get(gpu, kind), *use;
+	bool printed = false;
+	size_t i;
+
+	json_array_foreach(json_object_get(gpu, "usage"), i, use) {
+		if (strcmp(json_text_at(use, "quota"), kind) == 0) {
+			use_print(kind, quota, use);
+			printed = true;
+		}
+	}
+	if (!printed && json_is_object(quota))
+		use_print(kind, quota, NULL);
+}
+
 static void tenant_print(const json_t *tenant)
 {
-	const json_t *gpu = json_object_get(tenant, "gpu"),
-		     *memory = json_object_get(gpu, "memory");
+	const json_t *gpu = json_object_get(tenant, "gpu");
 	const char *cgroup = json_text_at(tenant, "cgroup");
 
 	printf("\n%s: %s%s, profile %s, mode %s\n", json_text_at(tenant, "name"),
@@ -68,9 +102,8 @@ static void tenant_print(const json_t *tenant)
 	list_print("  GPUs    ", json_object_get(gpu, "devices"), "any");
 	list_print("; command groups: ", json_object_get(gpu, "groups"), "");
 	putchar('\n');
-	if (json_is_object(memory))
-		printf("  memory  %g GiB (not yet enforced)\n",
-		       (double)json_integer_value(json_object_get(memory, "limit")) / GIB);
+	for (enum memory_kind kind = 0; kind < MEMORY_KIND_COUNT; kind++)
+		memory_print(gpu, memory_kind_name(kind));
 	counts_print("  so far  ", json_object_get(tenant, "totals"));
 }
 
@@ -91,6 +124,11 @@ static void status_print(const json_t *status)
 
 	printf("Policy: %s. Attached by: %s. Daemon: pid %lld.\n", *policy ? policy : "built-in",
 	       json_text_at(status, "attach"), json_integer_value(json_object_get(status, "pid")));
+	json_array_foreach(json_object_get(status, "drivers"), i, item)
+		printf("Driver: %s%s%s.\n", json_text_at(item, "module"),
+		       *json_text_at(item, "version") ? " " : "", json_text_at(item, "version"));
+	if (strcmp(json_text_at(status, "nvml"), "unused") != 0)
+		printf("NVML: %s.\n", json_text_at(status, "nvml"));
 	counts_print("Counters: ", json_object_get(status, "counters"));
 	json_array_foreach(json_object_get(status, "warnings"), i, item)
 		printf("! %s\n", json_string_value(item));

@@ -19,6 +19,7 @@ struct fold_timer {
 
 struct collector {
 	const struct kernel_shared *shared;
+	struct inventory *inventory;
 	struct collector_sink sink;
 	struct ring_buffer *ring;
 	uint64_t losses_seen;
@@ -61,6 +62,8 @@ static void publish_record(struct collector *collector, const struct event_recor
 
 	if (slot_is_tenant(record->other_tenant))
 		context.other_tenant = collector->shared->roster[record->other_tenant].name;
+	if (record->op == OP_GPU_QUOTA)
+		context.gpu = inventory_label(collector->inventory, record->arg[0]);
 	publish(collector, record->tenant, record->verdict, count,
 		event_from_record(record, &context));
 }
@@ -154,13 +157,15 @@ void collector_tick(struct collector *collector, bool last)
 			losses_report(collector, slot, rule);
 }
 
-struct collector *collector_new(const struct kernel_shared *shared, struct collector_sink sink)
+struct collector *collector_new(const struct kernel_shared *shared, struct inventory *inventory,
+				struct collector_sink sink)
 {
 	cleanup_free struct collector *collector = calloc(1, sizeof(*collector));
 
 	if (!collector)
 		return NULL;
 	collector->shared = shared;
+	collector->inventory = inventory;
 	collector->sink = sink;
 	collector->ring = ring_buffer__new(shared->events_fd, on_record, collector, NULL);
 	if (!collector->ring)

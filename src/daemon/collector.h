@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 
+#include "gpu/inventory.h"
 #include "kernel/kernel.h"
 
 struct collector_sink {
@@ -14,7 +15,8 @@ struct collector_sink {
 struct collector;
 
 /* Takes up the repeats that an earlier daemon had not reported. */
-struct collector *collector_new(const struct kernel_shared *shared, struct collector_sink sink);
+struct collector *collector_new(const struct kernel_shared *shared, struct inventory *inventory,
+				struct collector_sink sink);
 
 /* Readable when there are records. */
 int collector_fd(const struct collector *collector);

@@ -51,6 +51,31 @@ static int daemon_read_policy(const struct daemon *daemon, struct policy **ret, 
 	return policy_check_lockout(*ret, error);
 }
 
+static void drivers_announce(const struct daemon *daemon)
+{
+	cleanup_json json_t *warnings = json_array();
+
+	kernel_driver_warnings(daemon->kernel, warnings);
+	notes_log(warnings, "warning: ");
+}
+
+static void daemon_follow_drivers(struct daemon *daemon)
+{
+	if (!kernel_follow_drivers(daemon->kernel))
+		return;
+	daemon->inventory.expiry = 0;
+	drivers_announce(daemon);
+}
+
+static void daemon_reconcile(const struct daemon *daemon)
+{
+	bool limited = false;
+
+	for (size_t i = 0; i < daemon->policy->tenant_count; i++)
+		limited |= daemon->policy->tenants[i].gpu_limits[MEMORY_DEVICE] != 0;
+	reconciler_tick(daemon->reconciler, limited && kernel_has_nvidia(daemon->kernel));
+}
+
 static void daemon_announce(const struct daemon *daemon)
 {
 	const struct policy *policy = daemon->policy;
@@ -58,6 +83,7 @@ static void daemon_announce(const struct daemon *daemon)
 	for (size_t i = 0; i < policy->warning_count; i++)
 		log_line("%s", policy->warnings[i]);
 	notes_log(kernel_warnings(daemon->kernel), "warning: ");
+	drivers_announce(daemon);
 	log_line("%s is live: %zu tenant%s, mode %s, attached by %s",
 		 daemon->options.policy_path ?: "the built-in policy", policy->tenant_count,
 		 policy->tenant_count == 1 ? "" : "s", policy->enforce ? "enforce" : "audit",
@@ -107,6 +133,7 @@ static void daemon_detach(struct daemon *daemon)
 	if (daemon->collector)
 		collector_tick(daemon->collector, true);
 	collector_free(TAKE_PTR(daemon->collector));
+	reconciler_free(TAKE_PTR(daemon->reconciler));
 	kernel_free(TAKE_PTR(daemon->kernel));
 }
 
@@ -116,6 +143,7 @@ static json_t *on_command(void *context, const char *command, struct error *erro
 
 	/* So that a reply accounts for everything that was raised before the request. */
 	collector_read(daemon->collector);
+	daemon_follow_drivers(daemon);
 	if (strcmp(command, "status") == 0)
 		return daemon_status(daemon);
 	if (strcmp(command, "reload") == 0)
@@ -196,6 +224,8 @@ static void on_tick(int fd __attribute__((unused)), short what __attribute__((un
 	output_file_follow(&daemon->output);
 	collector_tick(daemon->collector, false);
 	daemon_refresh_paths(daemon);
+	daemon_follow_drivers(daemon);
+	daemon_reconcile(daemon);
 	daemon_check_health(daemon);
 }
 
@@ -258,9 +288,11 @@ static int daemon_start(struct daemon *daemon, struct error *error)
 	r = control_open(daemon->base, on_command, daemon, &daemon->control, error);
 	if (r < 0)
 		return r;
-	daemon->collector = collector_new(kernel_shared(daemon->kernel), sink);
-	if (!daemon->collector || daemon_add_sources(daemon) < 0)
+	daemon->collector = collector_new(kernel_shared(daemon->kernel), &daemon->inventory, sink);
+	daemon->reconciler = reconciler_new(daemon->base, daemon->kernel, &daemon->inventory);
+	if (!daemon->collector || !daemon->reconciler || daemon_add_sources(daemon) < 0)
 		return error_set(error, -ENOMEM, "cannot read events: %m");
+	daemon_reconcile(daemon);
 	daemon_announce(daemon);
 	return 0;
 }

@@ -3,6 +3,7 @@
 
 #include "daemon/collector.h"
 #include "daemon/control.h"
+#include "daemon/reconcile.h"
 #include "output/file.h"
 
 struct daemon_options {
@@ -17,6 +18,8 @@ struct daemon {
 	struct kernel *kernel;
 	struct collector *collector;
 	struct control *control;
+	struct reconciler *reconciler;
+	struct inventory inventory;
 	struct output_file output;
 	struct event_base *base;
 	struct event *sources[5];
@@ -30,4 +33,4 @@ struct daemon {
 int daemon_run(const struct daemon_options *options, struct error *error);
 
 /* The reply to the status command. */
-json_t *daemon_status(const struct daemon *daemon);
+json_t *daemon_status(struct daemon *daemon);

@@ -1,5 +1,6 @@
 /* The daemon's state, as JSON. */
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/notes.h"
 #include "daemon/daemon.h"
@@ -23,10 +24,50 @@ static json_t *status_rules(const struct policy_tenant *tenant)
 	return rules;
 }
 
-static json_t *status_gpu(const struct policy_tenant *tenant)
+struct usage_report {
+	struct daemon *daemon;
+	json_t *by_tenant; /* a list under each name */
+};
+
+static void usage_report(void *context, const struct boundary *boundary, const struct usage *usage)
+{
+	const struct usage_report *report = context;
+	const struct kernel *kernel = report->daemon->kernel;
+	json_t *list =
+		kernel_boundary_is_live(kernel, boundary)
+			? json_object_get(report->by_tenant,
+					  kernel_shared(kernel)->roster[boundary->tenant].name)
+			: NULL;
+
+	for (unsigned int bucket = 0; list && bucket < BUCKET_COUNT; bucket++) {
+		json_int_t excess =
+			bucket < BUCKET_AMD
+				? (json_int_t)kernel_excess_get(kernel, boundary, bucket)
+				: 0;
+		const struct gpu_label *gpu;
+
+		if (!usage->bytes[bucket] && !excess)
+			continue;
+		gpu = inventory_label(&report->daemon->inventory, bucket);
+		json_array_append_new(
+			list, json_pack("{ss ss* so* sI sI}", "quota",
+					memory_kind_name(bucket_memory(bucket)), "device",
+					gpu ? gpu->device : NULL, "cgroup_id",
+					boundary->container
+						? json_integer((json_int_t)boundary->container)
+						: NULL,
+					"used", usage->bytes[bucket] + excess, "ledger",
+					usage->bytes[bucket]));
+	}
+}
+
+static json_t *status_gpu(const struct daemon *daemon, const struct policy_tenant *tenant,
+			  json_t *usage)
 {
 	json_t *devices = tenant->gpu_devices_limited ? json_array() : NULL;
-	json_t *groups = json_array(), *memory = NULL;
+	json_t *groups = json_array(), *peers = json_array(), *gpu;
+	bool enforced =
+		tenant->actions[CHECK_QUOTA] >= ACTION_DENY && kernel_keeps_ledger(daemon->kernel);
 
 	for (int minor = 0; devices && minor < GPU_MINORS; minor++)
 		if (tenant->gpu_devices[minor / 64] >> minor % 64 & 1)
@@ -34,10 +75,24 @@ static json_t *status_gpu(const struct policy_tenant *tenant)
 	for (enum gpu_group group = 0; group < GPU_GROUP_COUNT; group++)
 		if (tenant->gpu_groups & GPU_GROUP_BIT(group))
 			json_array_append_new(groups, json_string(gpu_group_name(group)));
-	if (tenant->gpu_memory)
-		memory = json_pack("{sIsb}", "limit", (json_int_t)tenant->gpu_memory, "enforced",
-				   false);
-	return json_pack("{so?soso?}", "devices", devices, "groups", groups, "memory", memory);
+	for (size_t i = 0; i < tenant->gpu_peer_count; i++)
+		json_array_append_new(
+			peers,
+			json_string(tenant->gpu_peers[i] == POLICY_HOST
+					    ? "host"
+					    : daemon->policy->tenants[tenant->gpu_peers[i]].name));
+
+	gpu = json_pack("{so? so so sO}", "devices", devices, "groups", groups, "share_with", peers,
+			"usage", usage);
+	for (enum memory_kind kind = 0; kind < MEMORY_KIND_COUNT; kind++)
+		json_object_set_new(
+			gpu, memory_kind_name(kind),
+			tenant->gpu_limits[kind]
+				? json_pack("{sIsb}", "limit",
+					    (json_int_t)MIN(tenant->gpu_limits[kind], INT64_MAX),
+					    "enforced", enforced)
+				: json_null());
+	return gpu;
 }
 
 static json_t *status_totals(const struct roster_entry *roster, const char *name)
@@ -53,21 +108,28 @@ static json_t *status_totals(const struct roster_entry *roster, const char *name
 	return totals;
 }
 
-static json_t *status_tenants(const struct daemon *daemon)
+static json_t *status_tenants(struct daemon *daemon)
 {
 	const struct roster_entry *roster = kernel_shared(daemon->kernel)->roster;
+	cleanup_json json_t *usage = json_object();
 	json_t *tenants = json_array();
+
+	for (size_t i = 0; i < daemon->policy->tenant_count; i++)
+		json_object_set_new(usage, daemon->policy->tenants[i].name, json_array());
+	kernel_usage_visit(daemon->kernel, usage_report, &(struct usage_report){ daemon, usage });
 
 	for (size_t i = 0; i < daemon->policy->tenant_count; i++) {
 		const struct policy_tenant *tenant = &daemon->policy->tenants[i];
 
 		json_array_append_new(
-			tenants, json_pack("{ss ss? sb ss ss so so so}", "name", tenant->name,
-					   "cgroup", tenant->cgroup, "shadowed", tenant->shadowed,
-					   "profile", profile_name(tenant->profile), "mode",
-					   tenant->enforce ? "enforce" : "audit", "rules",
-					   status_rules(tenant), "gpu", status_gpu(tenant),
-					   "totals", status_totals(roster, tenant->name)));
+			tenants,
+			json_pack("{ss ss? sb ss ss so so so}", "name", tenant->name, "cgroup",
+				  tenant->cgroup, "shadowed", tenant->shadowed, "profile",
+				  profile_name(tenant->profile), "mode",
+				  tenant->enforce ? "enforce" : "audit", "rules",
+				  status_rules(tenant), "gpu",
+				  status_gpu(daemon, tenant, json_object_get(usage, tenant->name)),
+				  "totals", status_totals(roster, tenant->name)));
 	}
 	return tenants;
 }
@@ -83,6 +145,8 @@ static json_t *status_counters(const struct daemon *daemon)
 				    json_integer((json_int_t)state->counters[counter]));
 	json_object_set_new(counters, "events_unwritten",
 			    json_integer((json_int_t)daemon->unwritten));
+	json_object_set_new(counters, "probes_missed",
+			    json_integer((json_int_t)kernel_probes_missed(daemon->kernel)));
 	json_object_set_new(counters, "strays", json_integer(state->strays));
 	return counters;
 }
@@ -94,6 +158,7 @@ static json_t *status_warnings(const struct daemon *daemon)
 	for (size_t i = 0; i < daemon->policy->warning_count; i++)
 		json_array_append_new(warnings, json_string(daemon->policy->warnings[i]));
 	json_array_extend(warnings, kernel_warnings(daemon->kernel));
+	kernel_driver_warnings(daemon->kernel, warnings);
 	if (kernel_mode(daemon->kernel) == ATTACH_FMOD_RET)
 		notes_add(
 			warnings,
@@ -116,19 +181,20 @@ static bool policy_denies_anything(const struct policy *policy)
 	return false;
 }
 
-json_t *daemon_status(const struct daemon *daemon)
+json_t *daemon_status(struct daemon *daemon)
 {
 	const char *path = daemon->options.policy_path;
 	struct error problem;
 	bool live = kernel_check_health(daemon->kernel, &problem) == 0;
 
-	return json_pack("{sb sb ss? ss si so? ss sI so so so}", "live", live, "enforcing",
+	return json_pack("{sb sb ss? ss si so? ss sI so ss so so so}", "live", live, "enforcing",
 			 live && policy_denies_anything(daemon->policy), "problem",
 			 live ? NULL : problem.text, "attach",
 			 attach_mode_name(kernel_mode(daemon->kernel)), "pid", getpid(), "policy",
 			 path ? json_line(path) : NULL, "mode",
 			 daemon->policy->enforce ? "enforce" : "audit", "generation",
-			 (json_int_t)kernel_shared(daemon->kernel)->state->generation, "tenants",
-			 status_tenants(daemon), "counters", status_counters(daemon), "warnings",
-			 status_warnings(daemon));
+			 (json_int_t)kernel_shared(daemon->kernel)->state->generation, "drivers",
+			 kernel_drivers(daemon->kernel), "nvml",
+			 reconciler_state(daemon->reconciler), "tenants", status_tenants(daemon),
+			 "counters", status_counters(daemon), "warnings", status_warnings(daemon));
 }

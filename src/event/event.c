@@ -167,7 +167,7 @@ static json_t *groups_of(uint32_t bits)
 	return groups;
 }
 
-static json_t *gpu_of(const struct ioctl *ioctl, unsigned int parts)
+static json_t *gpu_of(const struct ioctl *ioctl, unsigned int parts, uint64_t size)
 {
 	json_t *gpu = json_object();
 
@@ -181,8 +181,27 @@ static json_t *gpu_of(const struct ioctl *ioctl, unsigned int parts)
 		set(&gpu, "number", hex(ioctl->number));
 		set(&gpu, "command", json_string_nocheck(ioctl->command));
 	}
-	if (parts & PART_COMMAND)
+	if (parts & PART_GROUPS)
 		set(&gpu, "groups", groups_of(ioctl->groups));
+	if ((parts & PART_SIZE) && size)
+		set(&gpu, "size", number(size));
+	return gpu;
+}
+
+static json_t *gpu_of_quota(const struct quota *quota)
+{
+	json_t *gpu = json_object();
+
+	if (quota->gpu) {
+		set(&gpu, "device", json_string_nocheck(quota->gpu->device));
+		set(&gpu, "index", json_integer(quota->gpu->index));
+	}
+	set(&gpu, "quota", json_string_nocheck(memory_kind_name(quota->memory)));
+	set(&gpu, "size", number(quota->requested));
+	set(&gpu, "used", number(quota->used));
+	set(&gpu, "limit", number(quota->limit));
+	if (quota->percent >= 0)
+		set(&gpu, "percent", json_integer(quota->percent));
 	return gpu;
 }
 
@@ -209,6 +228,7 @@ json_t *event_from_record(const struct event_record *record, const struct event_
 	cleanup_json json_t *target = parts & PART_TARGET ? comm_of(&record->other) : json_null();
 	cleanup_json json_t *owner =
 		parts & (PART_OWNER | PART_TARGET) ? owner_name(record, context) : json_null();
+	const struct quota quota = quota_of(record, context->gpu);
 	struct ioctl ioctl;
 
 	if (!comm || !path || !target || !owner)
@@ -220,6 +240,7 @@ json_t *event_from_record(const struct event_record *record, const struct event_
 		.record = record,
 		.operation = operation,
 		.ioctl = parts & PART_GPU ? &ioctl : NULL,
+		.quota = &quota,
 		.program = json_string_value(comm),
 		.path = json_string_value(path),
 		.target = json_string_value(target),
@@ -237,7 +258,9 @@ json_t *event_from_record(const struct event_record *record, const struct event_
 	if (record->container[0])
 		set(&event, "container", container_of(record));
 	if (parts & PART_GPU)
-		set(&event, "gpu", gpu_of(&ioctl, parts));
+		set(&event, "gpu", gpu_of(&ioctl, parts, record->arg[1]));
+	if (parts & PART_QUOTA)
+		set(&event, "gpu", gpu_of_quota(&quota));
 	return event;
 }
 

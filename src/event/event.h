@@ -7,6 +7,7 @@
 #include "abi/event.h"
 #include "abi/rules.h"
 #include "base/json.h"
+#include "gpu/inventory.h"
 
 #define EVENT_SCHEMA 1
 
@@ -15,7 +16,8 @@ struct event_context {
 	struct timespec time; /* wall clock */
 	uint64_t count;
 	const char *tenant;
-	const char *other_tenant; /* NULL unless the record's other_tenant is a roster slot */
+	const char *other_tenant;    /* NULL unless the record's other_tenant is a roster slot */
+	const struct gpu_label *gpu; /* of a quota record's bucket, if it is known */
 };
 
 /* Each returns NULL only if out of memory. Any bytes are accepted as a record. */

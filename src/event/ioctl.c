@@ -16,25 +16,42 @@ static void copy(char *out, size_t size, const char *text)
 	out[size - 1] = '\0';
 }
 
-/* Only NVIDIA_MAJOR is fixed. The driver behind another major shows in its kind of command. */
-static const char *node_name(const struct ioctl *ioctl, uint32_t major, uint32_t minor)
+/* The driver behind a dynamic major shows in its kind of command. */
+static const char *node_name(uint32_t kind, uint32_t major, uint32_t minor)
 {
-	if (major == NVIDIA_MAJOR && minor == NVIDIA_MINOR_CONTROL)
-		return "nvidiactl";
-	if (major == NVIDIA_MAJOR && minor == NVIDIA_MINOR_MODESET)
-		return "nvidia-modeset";
-	if (ioctl->decoded && ioctl->kind == GPU_KIND_UVM)
+	if (major == NVIDIA_MAJOR)
+		return minor == NVIDIA_MINOR_CONTROL   ? "nvidiactl"
+		       : minor == NVIDIA_MINOR_MODESET ? "nvidia-modeset"
+						       : NULL;
+	if (major == 0)
+		return "dma-buf";
+	switch (kind) {
+	case GPU_KIND_UVM:
 		return minor == MINOR_UVM_TOOLS ? "nvidia-uvm-tools" : "nvidia-uvm";
-	return NULL;
+	case GPU_KIND_NVFS:
+		return "nvidia-fs";
+	case GPU_KIND_GDRCOPY:
+		return "gdrdrv";
+	case GPU_KIND_KFD:
+		return "kfd";
+	default:
+		return NULL;
+	}
 }
 
 static void name_device(struct ioctl *ioctl, uint32_t major, uint32_t minor)
 {
-	const char *name = node_name(ioctl, major, minor);
+	const char *name = node_name(ioctl->kind, major, minor);
 
 	if (major == NVIDIA_MAJOR && minor < GPU_MINORS) {
 		ioctl->index = (int)minor;
 		snprintf(ioctl->device, sizeof(ioctl->device), "nvidia%u", minor);
+	} else if (major == DRM_MAJOR) {
+		ioctl->index = minor >= DRM_MINOR_RENDER && minor < DRM_MINOR_RENDER + AMD_GPUS_MAX
+				       ? (int)minor - DRM_MINOR_RENDER
+				       : -1;
+		snprintf(ioctl->device, sizeof(ioctl->device), "%s%u",
+			 minor >= DRM_MINOR_RENDER ? "renderD" : "card", minor);
 	} else if (name) {
 		copy(ioctl->device, sizeof(ioctl->device), name);
 	} else {
@@ -66,14 +83,13 @@ static void name_command(struct ioctl *ioctl, uint32_t kind, uint32_t number)
 
 void ioctl_decode(const struct event_record *record, unsigned int parts, struct ioctl *ret)
 {
-	uint32_t major = record->arg[0], minor = record->arg[1];
+	uint32_t major = record->arg[0] >> 32, minor = record->arg[0];
 
 	*ret = (struct ioctl){ .index = -1, .request = record->arg[2] };
 
 	if (parts & PART_COMMAND)
 		name_command(ret, record->arg[3] >> 32, (uint32_t)record->arg[3]);
-	else if ((parts & PART_REQUEST) && major == NVIDIA_MAJOR && minor != NVIDIA_MINOR_MODESET)
-		name_command(ret, GPU_KIND_ESCAPE, ESCAPE_OF(ret->request));
-
+	else if (parts & PART_KIND)
+		ret->kind = record->arg[3] >> 32;
 	name_device(ret, major, minor);
 }

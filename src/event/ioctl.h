@@ -9,7 +9,7 @@
 
 struct ioctl {
 	char device[32]; /* MAJOR:MINOR if it has no known name */
-	int index;       /* N of nvidiaN, or -1 */
+	int index;       /* as in gpu.devices, or -1 */
 	uint32_t request;
 
 	bool decoded; /* the command is known at least by number, and the rest is set */

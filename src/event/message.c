@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "abi/state.h"
+#include "base/size.h"
 #include "policy/rule.h"
 
 #define ESCAPE_XFER_CMD 0xd3
@@ -149,7 +150,7 @@ static void add_device(struct sentence *s)
 {
 	const char *device = s->facts->ioctl->device;
 
-	add(s, strchr(device, ':') ? "the NVIDIA device " : "");
+	add(s, strchr(device, ':') ? "the GPU device " : "");
 	add(s, device);
 }
 
@@ -192,6 +193,55 @@ static void add_groups(struct sentence *s)
 	add(s, " group");
 }
 
+static void add_size(struct sentence *s, const char *before, uint64_t bytes, const char *after)
+{
+	char text[SIZE_TEXT];
+
+	add(s, before);
+	add(s, size_format(bytes, text));
+	add(s, after);
+}
+
+static void add_size_of(struct sentence *s)
+{
+	if (s->facts->record->arg[1])
+		add_size(s, "", s->facts->record->arg[1], " of ");
+}
+
+static void add_for_size(struct sentence *s)
+{
+	if (s->facts->record->arg[1])
+		add_size(s, " for ", s->facts->record->arg[1], "");
+}
+
+static void add_allocation(struct sentence *s)
+{
+	const struct quota *quota = s->facts->quota;
+
+	add_size(s, "", quota->requested,
+		 quota->memory == MEMORY_PINNED    ? " of pinned host memory"
+		 : quota->memory == MEMORY_MANAGED ? " of managed memory"
+						   : " on ");
+	if (quota->memory == MEMORY_DEVICE)
+		add(s, quota->gpu ? quota->gpu->device : "a GPU");
+}
+
+/* Servers such as vLLM are told their share as a fraction of the whole GPU. */
+static void add_quota(struct sentence *s)
+{
+	const struct quota *quota = s->facts->quota;
+	char fraction[16];
+
+	add_size(s, "the tenant has ", quota->used, " in use of its ");
+	add_size(s, "", quota->limit, "");
+	if (quota->percent < 0)
+		return;
+	snprintf(fraction, sizeof(fraction), "%d.%02d", quota->percent / 100, quota->percent % 100);
+	add(s, ", so a fraction of at most ");
+	add(s, fraction);
+	add(s, " of the GPU would fit (vLLM's --gpu-memory-utilization)");
+}
+
 static const struct {
 	const char *name;
 	void (*add)(struct sentence *s);
@@ -207,6 +257,10 @@ static const struct {
 	{ "{signal}", add_signal },
 	{ "{number}", add_decimal },
 	{ "{mask}", add_mask },
+	{ "{size of }", add_size_of },
+	{ "{ for size}", add_for_size },
+	{ "{allocation}", add_allocation },
+	{ "{quota}", add_quota },
 	{ "{ at path}", add_at_path },
 	{ "{ from path}", add_from_path },
 };

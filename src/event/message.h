@@ -7,12 +7,14 @@
 #include "base/json.h"
 #include "event/ioctl.h"
 #include "event/operation.h"
+#include "event/quota.h"
 
 /* The texts are escaped already. What is not among the operation's parts is NULL. */
 struct message_facts {
 	const struct event_record *record;
 	const struct operation *operation;
 	const struct ioctl *ioctl;
+	const struct quota *quota;
 	const char *program;
 	const char *path;
 	const char *target;

@@ -7,6 +7,8 @@
 
 #define OWNED_FILE (PART_FILE | PART_OWNER)
 #define GPU_IOCTL (PART_GPU | PART_REQUEST)
+#define GPU_COMMAND (GPU_IOCTL | PART_COMMAND)
+#define GPU_FILE (PART_GPU | PART_KIND)
 
 static const char unlisted[] = "it is not on the tenant's allow-list";
 static const char foreign_gpu[] = "that GPU is not one of the tenant's";
@@ -57,12 +59,12 @@ static const struct operation operations[] = {
 
 	[OP_GPU_OPEN] = { "gpu_open", PART_GPU, "open {device}", foreign_gpu },
 	[OP_GPU_USE] = { "gpu_use", PART_GPU, "use an open descriptor of {device}", foreign_gpu },
-	[OP_GPU_COMMAND] = { "gpu_command", GPU_IOCTL | PART_COMMAND, "send {command} to {device}",
+	[OP_GPU_COMMAND] = { "gpu_command", GPU_COMMAND | PART_GROUPS, "send {command} to {device}",
 			     "{groups}" },
-	[OP_GPU_COMPAT] = { "gpu_compat", GPU_IOCTL, "send {command} to {device}",
+	[OP_GPU_COMPAT] = { "gpu_compat", GPU_COMMAND, "send {command} to {device}",
 			    "the guard does not decode the commands of 32-bit callers" },
-	[OP_GPU_UNREADABLE] = { "gpu_unreadable", GPU_IOCTL, "send {command} to {device}",
-				"its argument is too short or not in memory, so the guard cannot check it" },
+	[OP_GPU_UNREADABLE] = { "gpu_unreadable", GPU_COMMAND, "send {command} to {device}",
+				"its argument is too short, serialised or not in memory, so the guard cannot check it" },
 
 	[OP_CGROUP_WRITE] = { "cgroup_write", OWNED_FILE, "change {path}",
 			      "that cgroup belongs to {owner}" },
@@ -75,6 +77,29 @@ static const struct operation operations[] = {
 			      "the process keeps the policy that it had" },
 	[OP_CGROUP_CAPTURE] = { "cgroup_capture", PART_TARGET, "move {target} out of its cgroup",
 				"that process is not the tenant's" },
+
+	[OP_GPU_CLIENT] = { "gpu_client", GPU_COMMAND | PART_TARGET, "send {command} to {device}",
+			    "the call names a GPU client of {owner}" },
+	[OP_GPU_DESCRIPTOR] = { "gpu_descriptor", GPU_COMMAND | PART_TARGET,
+				"send {command} to {device}",
+				"the call uses a GPU descriptor of {owner}" },
+	[OP_GPU_DMA] = { "gpu_dma", GPU_COMMAND | PART_SIZE,
+			 "open {size of }GPU memory to direct access with {command} on {device}",
+			 NULL },
+	[OP_GPU_RACE] = { "gpu_race", GPU_COMMAND | PART_SIZE,
+			  "change an argument after it was checked",
+			  "the driver acted on {command}{ for size}" },
+	[OP_GPU_FUZZ] = { "gpu_fuzz", GPU_COMMAND,
+			  "send a burst of malformed, unknown or failing calls to {device}",
+			  "the last was {command}" },
+	[OP_GPU_UNCOUNTABLE] = { "gpu_uncountable", GPU_COMMAND, "send {command} to {device}",
+				 "the tenant has used up its share of the guard's table of GPU objects" },
+	[OP_GPU_RECEIVE] = { "gpu_receive", GPU_FILE | PART_TARGET,
+			     "receive a descriptor of {device}", "it belongs to {owner}" },
+	[OP_GPU_MAP] = { "gpu_map", GPU_FILE | PART_TARGET, "map a descriptor of {device}",
+			 "it belongs to {owner}" },
+	[OP_GPU_MAP_EXEC] = { "gpu_map_exec", GPU_FILE, "map {device} as executable", NULL },
+	[OP_GPU_QUOTA] = { "gpu_allocate", PART_QUOTA, "allocate {allocation}", "{quota}" },
 };
 
 _Static_assert(ARRAY_SIZE(operations) == OP_COUNT, "every operation needs an entry");

@@ -1,4 +1,4 @@
-# Turns nvidia_commands.tsv into initialisers of struct gpu_command.
+# Turns commands.tsv into initialisers of struct gpu_command.
 /^#/ { next }
 {
 	groups = 0

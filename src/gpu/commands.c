@@ -8,7 +8,7 @@
 #define AS_NAME(id, name) [id] = (name),
 
 const struct gpu_command gpu_commands[] = {
-#include "nvidia_commands.inc" /* made from nvidia_commands.tsv */
+#include "commands.inc" /* made from commands.tsv */
 };
 
 const size_t gpu_command_count = ARRAY_SIZE(gpu_commands);

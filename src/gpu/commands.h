@@ -1,4 +1,4 @@
-/* NVIDIA's driver commands: their names, and the groups that allow them. */
+/* The drivers' commands: their names, and the groups that allow them. */
 #pragma once
 
 #include <stddef.h>

@@ -5,12 +5,14 @@
 #include "kernel/watch.h"
 
 _Static_assert(POLICY_PATH_DEPTH_MAX <= PATH_DEPTH_MAX, "the kernel must see whole paths");
+_Static_assert(2 * POLICY_PEERS_MAX <= PEERS_MAX, "a pair is stored in both orders");
 _Static_assert(ROSTER_SLOTS <= 1 << TENANT_SLOT_BITS, "every slot needs a configuration");
 
 union any_key {
 	struct name_key name;
 	struct claim_key claim;
 	struct command_key command;
+	struct peer_key peer;
 };
 
 static bool name_in_bank(const union any_key *key, uint32_t bank)
@@ -28,8 +30,12 @@ static bool command_in_bank(const union any_key *key, uint32_t bank)
 	return key->command.tenant != TENANT_HOST && key->command.bank == bank;
 }
 
-/* Steps past a key before deleting it: asked to go on from a missing key, the kernel starts over.
- */
+static bool peer_in_bank(const union any_key *key, uint32_t bank)
+{
+	return key->peer.bank == bank;
+}
+
+/* Steps past a key before deleting it: asked to go on from a missing one, the kernel restarts. */
 static int map_clear(const struct bpf_map *map, bool (*in_bank)(const union any_key *, uint32_t),
 		     uint32_t bank)
 {
@@ -70,10 +76,33 @@ static int bank_clear(const struct fill *fill)
 		r = map_clear(bpf->maps.claims, claim_in_bank, fill->index);
 	if (r == 0)
 		r = map_clear(bpf->maps.commands, command_in_bank, fill->index);
+	if (r == 0)
+		r = map_clear(bpf->maps.peers, peer_in_bank, fill->index);
 	if (r < 0)
 		return error_set(fill->error, r, "cannot clear the tables of an old policy: %m");
 	memset(fill->bank, 0, sizeof(*fill->bank));
 	return 0;
+}
+
+static int peers_fill(const struct fill *fill, const struct policy_tenant *tenant, uint16_t slot)
+{
+	int map = bpf_map__fd(fill->kernel->bpf->maps.peers), r = 0;
+	const __u8 present = true;
+
+	for (size_t i = 0; r == 0 && i < tenant->gpu_peer_count; i++) {
+		uint16_t peer = tenant->gpu_peers[i] == POLICY_HOST
+					? TENANT_HOST
+					: fill->slots[tenant->gpu_peers[i]];
+
+		r = bpf_map_update_elem(map, &(struct peer_key){ slot, peer, fill->index },
+					&present, BPF_ANY)
+			    ?: bpf_map_update_elem(map,
+						   &(struct peer_key){ peer, slot, fill->index },
+						   &present, BPF_ANY);
+	}
+	return r < 0 ? error_set(fill->error, r, "cannot store the gpu.share_with of %s: %m",
+				 tenant->name)
+		     : 0;
 }
 
 static int tenant_fill(const struct fill *fill, const struct policy_tenant *tenant, uint16_t slot)
@@ -84,6 +113,7 @@ static int tenant_fill(const struct fill *fill, const struct policy_tenant *tena
 	config->serial = fill->kernel->shared.roster[slot].serial;
 	config->per_container = !tenant->cgroup;
 	config->gpu_groups = tenant->gpu_groups;
+	memcpy(config->gpu_limits, tenant->gpu_limits, sizeof(config->gpu_limits));
 	for (int check = 0; check < CHECK_COUNT; check++)
 		config->actions[check] = tenant->actions[check];
 	for (size_t i = 0; i < ARRAY_SIZE(config->gpu_devices); i++)
@@ -104,7 +134,7 @@ static int tenant_fill(const struct fill *fill, const struct policy_tenant *tena
 			return error_set(fill->error, r, "cannot store the gpu.commands of %s: %m",
 					 tenant->name);
 	}
-	return 0;
+	return peers_fill(fill, tenant, slot);
 }
 
 static int bank_fill(struct fill *fill)

@@ -76,6 +76,33 @@ int health_check_preemption(struct error *error)
 		model ?: "unknown");
 }
 
+static __u64 program_misses(const struct bpf_program *program)
+{
+	struct bpf_prog_info info = {};
+	__u32 size = sizeof(info);
+
+	if (bpf_program__autoload(program))
+		bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size);
+	return info.recursion_misses;
+}
+
+/* These refuse nothing. A miss costs the ledger an entry. */
+static bool program_is_probe(const struct bpf_program *program)
+{
+	return bpf_program__type(program) == BPF_PROG_TYPE_KPROBE ||
+	       bpf_program__expected_attach_type(program) == BPF_TRACE_FEXIT;
+}
+
+uint64_t kernel_probes_missed(const struct kernel *kernel)
+{
+	struct bpf_program *program;
+	uint64_t misses = 0;
+
+	bpf_object__for_each_program(program, kernel->bpf->obj)
+		misses += program_is_probe(program) ? program_misses(program) : 0;
+	return misses;
+}
+
 int kernel_check_health(const struct kernel *kernel, struct error *error)
 {
 	struct bpf_program *program;
@@ -84,16 +111,13 @@ int kernel_check_health(const struct kernel *kernel, struct error *error)
 		return error_set(error, -EIO, "the denial probe was not denied");
 
 	bpf_object__for_each_program(program, kernel->bpf->obj) {
-		struct bpf_prog_info info = {};
-		__u32 size = sizeof(info);
+		__u64 misses = program_is_probe(program) ? 0 : program_misses(program);
 
-		if (bpf_program__autoload(program) &&
-		    bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) == 0 &&
-		    info.recursion_misses)
+		if (misses)
 			return error_set(
 				error, -EIO,
 				"the kernel has skipped %s %llu times, each time allowing the call",
-				bpf_program__section_name(program), info.recursion_misses);
+				bpf_program__section_name(program), misses);
 	}
 	return kernel->mode == ATTACH_FMOD_RET ? health_check_preemption(error) : 0;
 }

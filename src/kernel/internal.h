@@ -6,8 +6,25 @@
 
 #include "abi/tables.h"
 #include "kernel/kernel.h"
+#include "kernel/pins.h"
 
 #include "guard.skel.h"
+
+enum driver_id {
+	DRIVER_NVIDIA,
+	DRIVER_UVM,
+	DRIVER_AMD,
+	DRIVER_COUNT,
+};
+
+struct driver {
+	const char *module;
+	uint64_t identity; /* 0 while it is not loaded */
+	char version[32];
+	struct bpf_link *links[48];
+	size_t link_count;
+	struct error problem; /* why it has no links */
+};
 
 struct kernel {
 	struct guard_bpf *bpf;
@@ -15,6 +32,9 @@ struct kernel {
 	struct kernel_shared shared;
 	struct bpf_link **links;
 	size_t link_count;
+	char folder[PIN_FOLDER_SIZE]; /* of the pinned links */
+	struct driver drivers[DRIVER_COUNT];
+	uint64_t amd_topology;
 	bool has_policy;
 	json_t *warnings;
 	struct watch *watch;
@@ -38,6 +58,12 @@ void programs_unload(struct kernel *kernel);
 
 /* The kernel's identities for this process and, unless it is negative, for a descriptor. */
 int programs_identify(const struct kernel *kernel, int fd, struct identify_request *ret);
+
+/* drivers.c: lets go of the probes, and leaves their pins. */
+void drivers_release(struct kernel *kernel);
+
+/* probes.c: adds to the driver's links, even on failure. */
+int probes_place(struct kernel *kernel, enum driver_id id, struct error *error);
 
 /* health.c */
 bool health_denial_works(void);

@@ -64,13 +64,17 @@ int kernel_start(const struct kernel_plan *plan, struct kernel **ret, struct err
 	if (r == 0)
 		r = kernel_choose_mode(kernel, plan, error);
 	if (r == 0)
-		r = pins_replace_links(kernel->links, kernel->link_count, error);
+		r = pins_make_folder(kernel->folder, error)
+			    ?: pins_add(kernel->folder, "hook", kernel->links, kernel->link_count,
+					error);
 	if (r < 0) {
 		programs_unload(kernel);
 		if (!inherited)
 			pins_remove(&ignored);
 		return r;
 	}
+	kernel_follow_drivers(kernel);
+	pins_retire_others(kernel->folder);
 	*ret = TAKE_PTR(kernel);
 	return 0;
 }
@@ -79,6 +83,7 @@ void kernel_free(struct kernel *kernel)
 {
 	if (!kernel)
 		return;
+	drivers_release(kernel);
 	programs_unload(kernel);
 	json_decref(kernel->warnings);
 	watch_free(kernel->watch);

@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "abi/state.h"
+#include "abi/ledger.h"
 #include "base/error.h"
 #include "base/json.h"
 #include "policy/policy.h"
@@ -56,3 +56,34 @@ json_t *kernel_warnings(const struct kernel *kernel);
 
 /* Checks, now, that denials work and that none can have been skipped. */
 int kernel_check_health(const struct kernel *kernel, struct error *error);
+
+/* Calls in the drivers that the kernel ran no probe for, because it was busy with BPF maps. */
+uint64_t kernel_probes_missed(const struct kernel *kernel);
+
+/* Probes any driver that has been loaded since the last call. Returns whether one came or went. */
+bool kernel_follow_drivers(struct kernel *kernel);
+
+json_t *kernel_drivers(const struct kernel *kernel);
+void kernel_driver_warnings(const struct kernel *kernel, json_t *warnings);
+bool kernel_has_nvidia(const struct kernel *kernel);
+
+/* Whether every loaded driver is probed and of a known version. */
+bool kernel_keeps_ledger(const struct kernel *kernel);
+
+typedef void usage_visitor(void *context, const struct boundary *boundary,
+			   const struct usage *usage);
+
+void kernel_usage_visit(const struct kernel *kernel, usage_visitor *visit, void *context);
+int kernel_usage_ensure(const struct kernel *kernel, const struct boundary *boundary,
+			struct usage *ret);
+void kernel_usage_forget(const struct kernel *kernel, const struct boundary *boundary);
+
+/* cgroup is a descriptor of its folder. */
+int kernel_boundary_of(const struct kernel *kernel, int cgroup, struct boundary *ret);
+bool kernel_boundary_is_live(const struct kernel *kernel, const struct boundary *boundary);
+
+/* Memory that counts against a limit on top of the ledger's, for this many seconds. */
+void kernel_excess_set(const struct kernel *kernel, const struct boundary *boundary,
+		       unsigned int bucket, uint64_t bytes, int seconds);
+uint64_t kernel_excess_get(const struct kernel *kernel, const struct boundary *boundary,
+			   unsigned int bucket);

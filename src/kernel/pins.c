@@ -96,23 +96,46 @@ static int folders_remove(const char *pattern, const char *keep, struct error *e
 	return r;
 }
 
-int pins_replace_links(struct bpf_link *const *links, size_t count, struct error *error)
+int pins_make_folder(char folder[static PIN_FOLDER_SIZE], struct error *error)
 {
-	char folder[] = LINKS_PREFIX "XXXXXX", path[PATH_MAX];
-	struct error stuck;
+	snprintf(folder, PIN_FOLDER_SIZE, "%s", LINKS_PREFIX "XXXXXX");
+	return mkdtemp(folder)
+		       ? 0
+		       : error_set(error, -errno, "cannot create a folder in " PIN_DIR ": %m");
+}
 
-	if (!mkdtemp(folder))
-		return error_set(error, -errno, "cannot create a folder in " PIN_DIR ": %m");
-	for (size_t i = 0; i < count; i++) {
-		snprintf(path, sizeof(path), "%s/%zu", folder, i);
-		if (bpf_obj_pin(bpf_link__fd(links[i]), path) < 0)
+static const char *pin_path(char path[static PATH_MAX], const char *folder, const char *name,
+			    size_t index)
+{
+	snprintf(path, PATH_MAX, "%s/%s-%zu", folder, name, index);
+	return path;
+}
+
+int pins_add(const char *folder, const char *name, struct bpf_link *const *links, size_t count,
+	     struct error *error)
+{
+	char path[PATH_MAX];
+
+	for (size_t i = 0; i < count; i++)
+		if (bpf_obj_pin(bpf_link__fd(links[i]), pin_path(path, folder, name, i)) < 0)
 			return error_set(error, -errno, "cannot pin %s: %m", path);
-	}
+	return 0;
+}
+
+void pin_remove(const char *folder, const char *name, size_t index)
+{
+	char path[PATH_MAX];
+
+	unlink(pin_path(path, folder, name, index));
+}
+
+void pins_retire_others(const char *folder)
+{
+	struct error stuck;
 
 	/* The new programs are in force whatever happens to the old. */
 	if (folders_remove(LINKS_PREFIX "*", folder, &stuck) < 0)
 		log_line("warning: the previous policy may still apply as well: %s", stuck.text);
-	return 0;
 }
 
 bool pins_have_links(void)

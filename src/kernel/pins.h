@@ -18,13 +18,23 @@
 #define PIN_DIR PIN_FS "/gpuguard"
 #define PIN_STATE_DIR PIN_VERSIONED(PIN_DIR "/state-v", STATE_VERSION)
 
+#define PIN_FOLDER_SIZE 64
+
 struct bpf_link;
 
 /* Mounts bpffs if need be, and makes the folders. */
 int pins_prepare(struct error *error);
 
-/* Pins these links, then removes those of earlier daemons and waits until they have stopped. */
-int pins_replace_links(struct bpf_link *const *links, size_t count, struct error *error);
+/* Makes the folder for one daemon's links. */
+int pins_make_folder(char folder[static PIN_FOLDER_SIZE], struct error *error);
+
+/* Pins the links as NAME-0, NAME-1 and so on. */
+int pins_add(const char *folder, const char *name, struct bpf_link *const *links, size_t count,
+	     struct error *error);
+void pin_remove(const char *folder, const char *name, size_t index);
+
+/* Removes the links of earlier daemons, and waits until they have stopped. */
+void pins_retire_others(const char *folder);
 
 bool pins_have_links(void);
 

@@ -1,5 +1,6 @@
 /* Loads and attaches the BPF object for one attach mode. */
 #include <bpf/btf.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -47,10 +48,32 @@ static void programs_select(struct kernel *kernel, const struct btf *btf)
 		else if (!bpf_program__autoload(program))
 			bpf_program__set_autoload(
 				program,
-				function_arity(btf, lsm ? "bpf_lsm_" : "security_", name + 4) >= 0);
+				function_arity(
+					btf,
+					bpf_program__type(program) == BPF_PROG_TYPE_LSM ? "bpf_lsm_"
+											: "",
+					strchr(bpf_program__section_name(program), '/') + 1) >= 0);
 	}
 	kernel->bpf->rodata->setattr_has_idmap =
 		!lsm || function_arity(btf, "bpf_lsm_", "inode_setattr") == 3;
+}
+
+/* libbpf takes over a map that is already pinned there, and pins it otherwise. */
+static int maps_share(const struct guard_bpf *bpf)
+{
+	struct bpf_map *const shared[] = {
+		bpf->maps.state,   bpf->maps.roster, bpf->maps.folds,  bpf->maps.strays,
+		bpf->maps.events,  bpf->maps.ledger, bpf->maps.usages, bpf->maps.gpu_files,
+		bpf->maps.anchors, bpf->maps.holds,  bpf->maps.blocks, bpf->maps.calls,
+	};
+	char path[PATH_MAX];
+	int r = 0;
+
+	for (size_t i = 0; r == 0 && i < ARRAY_SIZE(shared); i++) {
+		snprintf(path, sizeof(path), PIN_STATE_DIR "/%s", bpf_map__name(shared[i]));
+		r = bpf_map__set_pin_path(shared[i], path);
+	}
+	return r;
 }
 
 static size_t map_size(const struct bpf_map *map)
@@ -133,12 +156,7 @@ int programs_load(struct kernel *kernel, struct error *error)
 		return error_set(error, -errno, "cannot open the embedded programs: %m");
 	programs_select(kernel, btf);
 
-	/* libbpf takes over a map that is already pinned there, and pins it otherwise. */
-	if (bpf_map__set_pin_path(kernel->bpf->maps.state, PIN_STATE_DIR "/state") ||
-	    bpf_map__set_pin_path(kernel->bpf->maps.roster, PIN_STATE_DIR "/roster") ||
-	    bpf_map__set_pin_path(kernel->bpf->maps.folds, PIN_STATE_DIR "/folds") ||
-	    bpf_map__set_pin_path(kernel->bpf->maps.strays, PIN_STATE_DIR "/strays") ||
-	    bpf_map__set_pin_path(kernel->bpf->maps.events, PIN_STATE_DIR "/events"))
+	if (maps_share(kernel->bpf) < 0)
 		return error_set(error, -ENOMEM, "cannot name the pinned maps: %m");
 
 	r = guard_bpf__load(kernel->bpf);
@@ -169,7 +187,10 @@ int programs_attach(struct kernel *kernel, struct error *error)
 	bpf_object__for_each_program(program, kernel->bpf->obj) {
 		struct bpf_link *link;
 
-		if (!bpf_program__autoload(program) || program == kernel->bpf->progs.identify)
+		/* The daemon runs these itself, or places them once it has seen the driver. */
+		if (!bpf_program__autoload(program) ||
+		    bpf_program__type(program) == BPF_PROG_TYPE_SYSCALL ||
+		    bpf_program__type(program) == BPF_PROG_TYPE_KPROBE)
 			continue;
 		link = bpf_program__attach(program);
 		if (!link)

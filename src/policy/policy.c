@@ -88,6 +88,7 @@ void policy_free(struct policy *policy)
 		free_strings(tenant->exec_allow.items, tenant->exec_allow.count);
 		free_strings(tenant->private_paths.items, tenant->private_paths.count);
 		free(tenant->gpu_commands);
+		free(tenant->gpu_peers);
 	}
 	free(policy->tenants);
 	free_strings(policy->warnings, policy->warning_count);

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "abi/gpu.h"
+#include "abi/request.h"
 #include "abi/state.h"
 #include "base/cleanup.h"
 #include "base/error.h"
@@ -13,6 +14,8 @@
 #define POLICY_PATH_DEPTH_MAX 32 /* components in a cgroup or exec.allow path */
 #define POLICY_PATHS_MAX 16384   /* exec.allow and files.private entries in one policy */
 #define POLICY_COMMANDS_MAX 4096 /* gpu.commands entries in one policy */
+#define POLICY_PEERS_MAX 4096    /* gpu.share_with entries in one policy */
+#define POLICY_HOST 0xffff
 
 #define POLICY_SIZE_MAX (4 << 20) /* bytes in the file */
 #define POLICY_NESTING_MAX 32     /* lists and mappings inside each other */
@@ -56,7 +59,9 @@ struct policy_tenant {
 	uint32_t gpu_groups; /* GPU_GROUP_BIT()s */
 	struct policy_command *gpu_commands;
 	size_t gpu_command_count;
-	uint64_t gpu_memory; /* bytes; 0 for no limit */
+	uint64_t gpu_limits[MEMORY_KIND_COUNT]; /* bytes; 0 for no limit */
+	uint16_t *gpu_peers; /* indexes of the policy's tenants, or POLICY_HOST */
+	size_t gpu_peer_count;
 };
 
 struct policy {

@@ -26,22 +26,32 @@ void profile_apply(struct policy_tenant *tenant, enum profile profile)
 
 	tenant->profile = profile;
 	tenant->gpu_groups = groups[profile];
-	tenant->gpu_memory = profile == PROFILE_AGENT ? 16ULL << 30 : 0;
+	for (enum memory_kind kind = 0; kind < MEMORY_KIND_COUNT; kind++)
+		tenant->gpu_limits[kind] = profile == PROFILE_AGENT ? 16ULL << 30 : 0;
 }
 
 /* Whether any setting can make the check fire. */
-static bool applies(enum profile profile, enum check check, bool has_allow_list)
+static bool applies(const struct policy_tenant *tenant, enum check check, bool has_allow_list)
 {
 	if (check == CHECK_EXEC)
 		return has_allow_list;
-	return check != CHECK_ATTACH_OWN || profile == PROFILE_AGENT;
+	if (check == CHECK_QUOTA)
+		return tenant->gpu_limits[MEMORY_DEVICE] || tenant->gpu_limits[MEMORY_PINNED] ||
+		       tenant->gpu_limits[MEMORY_MANAGED];
+	return check != CHECK_ATTACH_OWN || tenant->profile == PROFILE_AGENT;
 }
 
 /* The profile's own answer in enforce mode, for a check that applies. */
 static enum action base_action(enum profile profile, enum check check)
 {
-	if (profile == PROFILE_INFRASTRUCTURE && check != CHECK_EXEC)
+	if (check == CHECK_RACE)
+		return profile == PROFILE_INFRASTRUCTURE ? ACTION_AUDIT : ACTION_KILL;
+	if (check == CHECK_FUZZ)
+		return profile == PROFILE_AGENT ? ACTION_KILL : ACTION_AUDIT;
+	if (profile == PROFILE_INFRASTRUCTURE && check != CHECK_EXEC && check != CHECK_QUOTA)
 		return ACTION_ALLOW;
+	if (check == CHECK_DMA && profile != PROFILE_AGENT)
+		return ACTION_AUDIT;
 	if (profile == PROFILE_TRAINING && check == CHECK_SUDO)
 		return ACTION_AUDIT;
 	if (profile == PROFILE_AGENT && (check == CHECK_ATTACH || check == CHECK_ATTACH_OWN))
@@ -89,7 +99,7 @@ static enum action resolve_check(enum profile profile, enum check check, const s
 		return ACTION_ALLOW;
 	if (own->rules[rule].response ||
 	    (own->rules[rule].mode && profile == PROFILE_INFRASTRUCTURE))
-		action = ACTION_DENY;
+		action = check == CHECK_RACE ? ACTION_KILL : ACTION_DENY;
 	if (action < ACTION_DENY)
 		return action;
 	return mode == MODE_AUDIT ? ACTION_AUDIT : resolve_response(top, own, rule, action);
@@ -100,7 +110,7 @@ void profile_resolve(struct policy_tenant *tenant, const struct scope *top, cons
 {
 	tenant->enforce = (own->plain.mode ? own->plain.mode : top->plain.mode) == MODE_ENFORCE;
 	for (enum check check = 0; check < CHECK_COUNT; check++)
-		tenant->actions[check] = applies(tenant->profile, check, has_allow_list)
+		tenant->actions[check] = applies(tenant, check, has_allow_list)
 						 ? resolve_check(tenant->profile, check, top, own)
 						 : ACTION_ALLOW;
 }

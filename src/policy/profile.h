@@ -37,6 +37,6 @@ struct scope {
 /* Sets the tenant's profile, and the GPU groups and memory that come with it. */
 void profile_apply(struct policy_tenant *tenant, enum profile profile);
 
-/* Sets the tenant's mode and actions. */
+/* Sets the tenant's mode and actions. Its limits must be set already. */
 void profile_resolve(struct policy_tenant *tenant, const struct scope *top, const struct scope *own,
 		     bool has_allow_list);

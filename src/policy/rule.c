@@ -1,5 +1,6 @@
 #include "policy/rule.h"
 
+#include "abi/request.h"
 #include "base/cleanup.h"
 
 #define AS_ENTRY(id, value) [id] = (value),
@@ -24,6 +25,13 @@ const char *verdict_name(unsigned int verdict)
 	static const char *const names[] = { "denied", "killed", "audited", "observed" };
 
 	return NAME_IN(names, verdict);
+}
+
+const char *memory_kind_name(unsigned int kind)
+{
+	static const char *const names[] = { MEMORY_KINDS(AS_ENTRY) };
+
+	return NAME_IN(names, kind);
 }
 
 enum rule rule_of_check(enum check check)

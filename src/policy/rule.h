@@ -6,6 +6,7 @@
 /* Each returns "unknown" for a number out of range, such as one written by a later release. */
 const char *rule_name(unsigned int rule);
 const char *action_name(unsigned int action);
+const char *memory_kind_name(unsigned int kind);
 const char *verdict_name(unsigned int verdict);
 
 enum rule rule_of_check(enum check check);

@@ -22,9 +22,8 @@ static const struct words shorthands = {
 
 static const struct words rule_names = {
 	.known = (const char *const[RULE_COUNT + 1]){ RULES(AS_WORD) },
-	.later = WORDS("file.escape", "gpu.fuzz", "gpu.mmap", "gpu.quota", "gpu.share", "gpu.dma",
-		       "gpu.race", "gpu.code", "gpu.fault", "hook.code", "hook.write", "hook.mount",
-		       "process.anomaly", "network.listen"),
+	.later = WORDS("file.escape", "gpu.code", "gpu.fault", "hook.code", "hook.write",
+		       "hook.mount", "process.anomaly", "network.listen"),
 	.noun = "rule",
 };
 
@@ -199,6 +198,8 @@ int schema_read(struct report *report, const struct node *root)
 	report->policy->enforce = schema.top.scope.plain.mode == MODE_ENFORCE;
 
 	r = read_tenants(&schema, root, values[TENANTS]);
+	if (r == 0)
+		r = schema_read_peers(&schema);
 	index_clear(&schema.names);
 	index_clear(&schema.private_paths);
 	return r < 0 ? r : warn_of_idle_responses(&schema);

@@ -20,6 +20,7 @@ struct schema {
 	struct index private_paths; /* to the struct policy_tenant */
 	size_t path_count;
 	size_t command_count;
+	const struct node *peers[TENANTS_MAX]; /* each tenant's gpu.share_with */
 };
 
 /* Fills report->policy. */
@@ -32,5 +33,12 @@ int schema_read_scope(struct report *report, const struct node *mode, const stru
 /* Adds a tenant to the policy, which must have room for it. */
 int schema_read_tenant(struct schema *schema, const struct node *node);
 
-/* The tenant's profile and actions must be set already. */
+/* The tenant's profile must be set already. */
 int schema_read_gpu(struct schema *schema, const struct node *node, struct policy_tenant *tenant);
+
+/* For a tenant whose actions are resolved. */
+int schema_warn_of_idle_gpu(struct report *report, const struct node *node,
+			    const struct policy_tenant *tenant);
+
+/* Once every tenant has its name. */
+int schema_read_peers(struct schema *schema);

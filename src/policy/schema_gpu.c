@@ -47,41 +47,38 @@ static int read_devices(struct report *report, const struct node *node,
 	return 0;
 }
 
-static int read_memory(struct report *report, const struct node *node, struct policy_tenant *tenant)
+static int read_limit(struct report *report, const struct node *node, const char *what,
+		      uint64_t *limit)
 {
 	const char *text;
 	int r;
 
-	r = value_text(report, node, "gpu.memory", &text);
+	r = value_text(report, node, what, &text);
 	if (r < 0)
 		return r;
 	if (strcasecmp(text, "unlimited") == 0) {
-		tenant->gpu_memory = 0;
+		*limit = 0;
 		return 0;
 	}
 
-	r = value_parse_size(text + (text[0] == '-'), &tenant->gpu_memory);
+	r = value_parse_size(text + (text[0] == '-'), limit);
 	if (r == -EINVAL)
 		return report_fail(
 			report, node->mark,
-			"gpu.memory %s is not a size; write it as 16GiB, 1.5Gi, 500MB, a number of bytes or \"unlimited\"",
-			QUOTE(text));
-	if (text[0] == '-' || (r == 0 && tenant->gpu_memory == 0))
+			"%s %s is not a size; write it as 16GiB, 1.5Gi, 500MB, a number of bytes or \"unlimited\"",
+			what, QUOTE(text));
+	if (text[0] == '-' || (r == 0 && *limit == 0))
 		return report_fail(
 			report, node->mark,
-			"gpu.memory %s must be more than zero; write \"unlimited\" for no limit, or \"devices: []\" for no GPU",
-			QUOTE(text));
+			"%s %s must be more than zero; write \"unlimited\" for no limit, or \"devices: []\" for no GPU",
+			what, QUOTE(text));
 	if (r < 0)
-		return report_fail(report, node->mark,
-				   "gpu.memory %s is too large to count in 64 bits", QUOTE(text));
-
-	if (tenant->gpu_memory < MEMORY_PLAUSIBLE) {
-		r = report_warn(report, node->mark,
-				"gpu.memory %s is less than 1 MiB; check its unit", QUOTE(text));
-		if (r < 0)
-			return r;
-	}
-	return report_warn(report, node->mark, "gpu.memory is not enforced by this release");
+		return report_fail(report, node->mark, "%s %s is too large to count in 64 bits",
+				   what, QUOTE(text));
+	if (*limit < MEMORY_PLAUSIBLE)
+		return report_warn(report, node->mark, "%s %s is less than 1 MiB; check its unit",
+				   what, QUOTE(text));
+	return 0;
 }
 
 static int read_groups(struct report *report, const struct node *node, struct policy_tenant *tenant)
@@ -132,8 +129,7 @@ static int add_command(struct schema *schema, const struct node *node, struct po
 static int read_numbered_command(struct schema *schema, const struct node *node,
 				 struct policy_tenant *tenant)
 {
-	/* The kinds after GPU_KIND_UVM are whole devices, whose requests are not told apart. */
-	const char *names[GPU_KIND_UVM + 2] = {};
+	const char *names[GPU_KIND_COUNT + 1] = {};
 	const char *number = strchr(node->text, ':') + 1;
 	cleanup_free char *kind = strndup(node->text, number - 1 - node->text);
 	struct policy_command command;
@@ -143,7 +139,7 @@ static int read_numbered_command(struct schema *schema, const struct node *node,
 
 	if (!kind)
 		return -ENOMEM;
-	for (unsigned int i = 0; i <= GPU_KIND_UVM; i++)
+	for (unsigned int i = 0; i < GPU_KIND_COUNT; i++)
 		names[i] = gpu_kind_name(i);
 	kind_node.text = kind;
 	r = value_word(schema->report, &kind_node, "the kind of a GPU command",
@@ -152,7 +148,8 @@ static int read_numbered_command(struct schema *schema, const struct node *node,
 		return r;
 
 	command.kind = r;
-	max = command.kind == GPU_KIND_ESCAPE ? ESCAPE_MAX : UINT32_MAX;
+	max = command.kind == GPU_KIND_ESCAPE || command.kind >= GPU_KIND_NVFS ? ESCAPE_MAX
+									       : UINT32_MAX;
 	if (value_parse_number(number, max, &command.number) < 0)
 		return report_fail(
 			schema->report, node->mark,
@@ -218,29 +215,32 @@ static int read_commands(struct schema *schema, const struct node *node,
 	return r;
 }
 
-static int warn_if_allowed(struct report *report, const struct node *node, const char *what,
-			   const struct policy_tenant *tenant, enum check check)
-{
-	if (!node || tenant->actions[check] != ACTION_ALLOW)
-		return 0;
-	return report_warn(
-		report, node->mark, "%s has no effect, since %s is off for tenant \"%s\"%s", what,
-		rule_name(rule_of_check(check)), tenant->name,
-		tenant->profile == PROFILE_INFRASTRUCTURE
-			? "; the infrastructure profile checks only what the tenant's own rules name"
-			: "");
-}
+enum {
+	LIMITS, /* one for each enum memory_kind */
+	DEVICES = MEMORY_KIND_COUNT,
+	GROUPS,
+	COMMANDS,
+	SHARE_WITH,
+	KEYS
+};
+
+static const struct words keys = {
+	.known =
+		WORDS("memory", "pinned", "managed", "devices", "groups", "commands", "share_with"),
+};
+
+static const struct {
+	const char *name;
+	enum check check;
+} settings[KEYS] = {
+	{ "gpu.memory", CHECK_QUOTA },     { "gpu.pinned", CHECK_QUOTA },
+	{ "gpu.managed", CHECK_QUOTA },    { "gpu.devices", CHECK_DEVICE },
+	{ "gpu.groups", CHECK_IOCTL },     { "gpu.commands", CHECK_IOCTL },
+	{ "gpu.share_with", CHECK_SHARE },
+};
 
 int schema_read_gpu(struct schema *schema, const struct node *node, struct policy_tenant *tenant)
 {
-	enum {
-		DEVICES,
-		MEMORY,
-		GROUPS,
-		COMMANDS,
-		KEYS
-	};
-	const struct words keys = { .known = WORDS("devices", "memory", "groups", "commands") };
 	struct report *report = schema->report;
 	const struct node *values[KEYS] = {};
 	int r;
@@ -248,18 +248,92 @@ int schema_read_gpu(struct schema *schema, const struct node *node, struct polic
 	r = value_fields(report, node, "gpu", &keys, values);
 	if (r == 0 && values[DEVICES])
 		r = read_devices(report, values[DEVICES], tenant);
-	if (r == 0 && values[MEMORY])
-		r = read_memory(report, values[MEMORY], tenant);
+	for (enum memory_kind kind = 0; r == 0 && kind < MEMORY_KIND_COUNT; kind++)
+		if (values[LIMITS + kind])
+			r = read_limit(report, values[LIMITS + kind], settings[LIMITS + kind].name,
+				       &tenant->gpu_limits[kind]);
 	if (r == 0)
 		r = read_groups(report, values[GROUPS], tenant);
 	if (r == 0)
 		r = read_commands(schema, values[COMMANDS], tenant);
+	schema->peers[tenant - report->policy->tenants] = values[SHARE_WITH];
+	return r;
+}
 
-	if (r == 0)
-		r = warn_if_allowed(report, values[DEVICES], "gpu.devices", tenant, CHECK_DEVICE);
-	if (r == 0)
-		r = warn_if_allowed(report, values[GROUPS], "gpu.groups", tenant, CHECK_IOCTL);
-	if (r == 0)
-		r = warn_if_allowed(report, values[COMMANDS], "gpu.commands", tenant, CHECK_IOCTL);
+/* gpu.share_with is left out, since it also lets the other side reach this tenant. */
+int schema_warn_of_idle_gpu(struct report *report, const struct node *node,
+			    const struct policy_tenant *tenant)
+{
+	const struct node *values[KEYS] = {};
+	int r = value_fields(report, node, "gpu", &keys, values);
+
+	for (int key = 0; r == 0 && key < SHARE_WITH; key++) {
+		enum check check = settings[key].check;
+
+		if (!values[key] || tenant->actions[check] != ACTION_ALLOW ||
+		    (key < DEVICES && !tenant->gpu_limits[key]))
+			continue;
+		r = report_warn(
+			report, values[key]->mark,
+			"%s has no effect, since %s is off for tenant \"%s\"%s", settings[key].name,
+			rule_name(rule_of_check(check)), tenant->name,
+			tenant->profile == PROFILE_INFRASTRUCTURE && check != CHECK_QUOTA
+				? "; the infrastructure profile checks only what the tenant's own rules name"
+				: "");
+	}
+	return r;
+}
+
+static int read_peer(struct report *report, const struct node *node, uint16_t *ret)
+{
+	const struct policy *policy = report->policy;
+	struct suggestion suggestion = {};
+	int r = value_text(report, node, "an entry of gpu.share_with", &suggestion.word);
+
+	*ret = POLICY_HOST;
+	if (r < 0 || strcasecmp(suggestion.word, "host") == 0)
+		return r;
+	for (*ret = 0; *ret < policy->tenant_count; ++*ret)
+		if (strcmp(policy->tenants[*ret].name, suggestion.word) == 0)
+			return 0;
+
+	for (size_t i = 0; i < policy->tenant_count; i++)
+		suggest_offer(&suggestion, policy->tenants[i].name);
+	if (suggestion.best)
+		return report_fail(report, node->mark,
+				   "unknown tenant %s in gpu.share_with; did you mean \"%s\"?",
+				   QUOTE(suggestion.word), suggestion.best);
+	return report_fail(
+		report, node->mark,
+		"unknown tenant %s in gpu.share_with; name a tenant of this policy, or \"host\"",
+		QUOTE(suggestion.word));
+}
+
+int schema_read_peers(struct schema *schema)
+{
+	struct report *report = schema->report;
+	size_t total = 0;
+	int r = 0;
+
+	for (size_t i = 0; r == 0 && i < report->policy->tenant_count; i++) {
+		struct policy_tenant *tenant = &report->policy->tenants[i];
+		struct value_list list;
+
+		r = value_list(report, schema->peers[i], settings[SHARE_WITH].name, &list);
+		if (r < 0 || list.count == 0)
+			continue;
+		total += list.count;
+		if (total > POLICY_PEERS_MAX)
+			return report_fail(
+				report, schema->peers[i]->mark,
+				"more than the limit of %d gpu.share_with entries in one policy",
+				POLICY_PEERS_MAX);
+		tenant->gpu_peers = calloc(list.count, sizeof(*tenant->gpu_peers));
+		if (!tenant->gpu_peers)
+			return -ENOMEM;
+		for (size_t j = 0; r == 0 && j < list.count; j++)
+			r = read_peer(report, value_list_at(&list, j),
+				      &tenant->gpu_peers[tenant->gpu_peer_count++]);
+	}
 	return r;
 }

@@ -245,10 +245,12 @@ int schema_read_tenant(struct schema *schema, const struct node *node)
 		r = read_exec(schema, values[EXEC], tenant, &allow);
 	if (r == 0)
 		r = read_files(schema, values[FILES], tenant);
+	if (r == 0)
+		r = schema_read_gpu(schema, values[GPU], tenant);
 	if (r != 0)
 		return r;
 
 	profile_resolve(tenant, &schema->top.scope, &own.scope, allow != NULL);
-	r = schema_read_gpu(schema, values[GPU], tenant);
+	r = schema_warn_of_idle_gpu(report, values[GPU], tenant);
 	return r < 0 ? r : warn_of_idle_settings(report, tenant, &own, allow);
 }

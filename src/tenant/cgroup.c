@@ -25,16 +25,36 @@ int cgroup_check_unified(struct error *error)
 		" is not cgroup v2, by which tenants are told apart; boot with systemd.unified_cgroup_hierarchy=1");
 }
 
-char *cgroup_own(void)
+static char *cgroup_named_in(const char *path)
 {
 	char text[2 * PATH_MAX];
 
-	if (file_read_at(AT_FDCWD, "/proc/self/cgroup", text, sizeof(text)) < 0)
+	if (file_read_at(AT_FDCWD, path, text, sizeof(text)) < 0)
 		return NULL;
 	for (char *line = strtok(text, "\n"); line; line = strtok(NULL, "\n"))
 		if (strncmp(line, "0::", 3) == 0)
 			return strdup(line + 3);
 	return NULL;
+}
+
+char *cgroup_own(void)
+{
+	return cgroup_named_in("/proc/self/cgroup");
+}
+
+int cgroup_open_of(uint32_t pid)
+{
+	cleanup_free char *cgroup = NULL;
+	char path[2 * PATH_MAX];
+	int fd;
+
+	snprintf(path, sizeof(path), "/proc/%u/cgroup", pid);
+	cgroup = cgroup_named_in(path);
+	if (!cgroup)
+		return -ESRCH;
+	snprintf(path, sizeof(path), CGROUP_FS "%s", cgroup);
+	fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	return fd < 0 ? -errno : fd;
 }
 
 /* Replaces *dir by its child. */
@@ -68,11 +88,11 @@ int cgroup_join(const char *path, struct error *error)
 	return r < 0 ? error_set(error, r, "cannot join the cgroup %s: %m", path) : 0;
 }
 
-int cgroup_move_to_id(uint32_t pid, uint64_t id)
+static int cgroup_open_id(uint64_t id)
 {
-	cleanup_close int root = open(CGROUP_FS, O_RDONLY | O_DIRECTORY | O_CLOEXEC), dir = -EBADF;
+	cleanup_close int root = open(CGROUP_FS, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	cleanup_free struct file_handle *handle = malloc(sizeof(*handle) + sizeof(id));
-	char text[16];
+	int dir;
 
 	if (root < 0 || !handle)
 		return -errno;
@@ -80,6 +100,21 @@ int cgroup_move_to_id(uint32_t pid, uint64_t id)
 	handle->handle_type = FILEID_KERNFS;
 	memcpy(handle->f_handle, &id, sizeof(id));
 	dir = open_by_handle_at(root, handle, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	return dir < 0 ? -errno : dir;
+}
+
+bool cgroup_id_exists(uint64_t id)
+{
+	cleanup_close int dir = cgroup_open_id(id);
+
+	return dir != -ESTALE;
+}
+
+int cgroup_move_to_id(uint32_t pid, uint64_t id)
+{
+	cleanup_close int dir = cgroup_open_id(id);
+	char text[16];
+
 	snprintf(text, sizeof(text), "%u", pid);
-	return dir < 0 ? -errno : file_write_at(dir, "cgroup.procs", text);
+	return dir < 0 ? dir : file_write_at(dir, "cgroup.procs", text);
 }

@@ -1,6 +1,7 @@
 /* The cgroup v2 file system. Paths are relative to its root, as in a policy. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/error.h"
@@ -14,6 +15,11 @@ char *cgroup_own(void);
 
 /* Moves the calling process into the cgroup, which is created if need be. */
 int cgroup_join(const char *path, struct error *error);
+
+/* A descriptor of the folder of this process's cgroup, or a negative errno. */
+int cgroup_open_of(uint32_t pid);
+
+bool cgroup_id_exists(uint64_t id);
 
 /* Moves a process to the cgroup that has this id. */
 int cgroup_move_to_id(uint32_t pid, uint64_t id);

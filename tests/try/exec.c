@@ -9,9 +9,9 @@
 #include "try.h"
 
 /* The harmless effect that shows that something ran. */
-ACTION(mark, 1, "FILE")
+ACTION(mark, 1, "FILE [STEP...]")
 {
-	return result_of(creat(args[0], 0666));
+	return then(result_of(creat(args[0], 0666)), args + 1);
 }
 
 ACTION(exec, 1, "PROGRAM [ARG...]")

@@ -4,33 +4,20 @@
 
 #include "try.h"
 
-#define EXIT_BROKEN 2
+static struct try_action *actions;
 
-static struct action *actions;
-
-void action_register(struct action *action)
+void action_register(struct try_action *action)
 {
 	action->next = actions;
 	actions = action;
 }
 
-long must(long value, const char *what)
+int then(int result, char **args)
 {
-	if (value < 0) {
-		printf("broken: %s: %m\n", what);
-		exit(EXIT_BROKEN);
-	}
-	return value;
-}
-
-unsigned long long number(const char *text)
-{
-	char *end;
-	unsigned long long value = strtoull(text, &end, 0);
-
-	errno = EINVAL;
-	must(end == text || *end ? -1 : 0, text);
-	return value;
+	if (!*args)
+		return result;
+	succeeded(result, "an earlier step");
+	return action_run(args);
 }
 
 int action_run(char **args)
@@ -39,10 +26,10 @@ int action_run(char **args)
 
 	while (args[count])
 		count++;
-	for (const struct action *a = actions; count && a; a = a->next)
+	for (const struct try_action *a = actions; count && a; a = a->next)
 		if (strcmp(a->name, args[0]) == 0 && count > a->arguments)
 			return a->run(args + 1);
-	for (const struct action *a = actions; a; a = a->next)
+	for (const struct try_action *a = actions; a; a = a->next)
 		fprintf(stderr, "try %s %s\n", a->name, a->usage);
 	exit(EXIT_BROKEN);
 }

@@ -7,11 +7,6 @@ standard_policy 'gpu: {devices: [0]}' <<'EOT'
 EOT
 same 'the attach mode fits the boot' "$(gpuguard status --json | jq -r .attach)" "$ATTACH"
 
-# counting KEY: from here on, the effect is a change in that counter.
-counting() { key=$1 && undo; }
-undo() { before=$(sim_counter "$key"); }
-effect() { [[ $(sim_counter "$key") != "$before" ]]; }
-
 allowed 'its own GPU opens' deny try open /dev/nvidia0
 counting open.1
 refused "another's GPU" gpu.device gpu_open EPERM try open /dev/nvidia1
@@ -53,7 +48,6 @@ allowed 'the profiling group allows it' granted try class 0xb2cc
 allowed 'so does the training profile' training try class 0xb2cc
 
 # The driver gets another dynamic major than before.
-effect() { [[ $(sim_counter "$key") != "$before" ]]; }
 major=$(stat -c %t /dev/nvidia-uvm)
 lab-driver unload
 modprobe uio

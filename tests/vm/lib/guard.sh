@@ -158,3 +158,11 @@ sim_counter() {
 		[[ $key != "$1" ]] || echo "$value"
 	done <<<"$(</proc/driver/nvidia/sim)"
 }
+
+# counting KEY: from here on, the effect is a change in that counter.
+counting() {
+	COUNTED=$1
+	undo() { COUNT=$(sim_counter "$COUNTED"); }
+	effect() { [[ $(sim_counter "$COUNTED") != "$COUNT" ]]; }
+	undo
+}

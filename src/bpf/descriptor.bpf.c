@@ -1,0 +1,179 @@
+/* GPU descriptors: who opened each, gpu.device, gpu.share when one is passed on, and gpu.mmap. */
+#include "bpf/call.h"
+#include "bpf/respond.h"
+
+#define PROT_EXEC 0x4
+#define READ_IMPLIES_EXEC 0x0400000
+
+__u64 amd_render_nodes;
+
+__noinline int gpu_device_refuses(tenancy_t actor, __u32 rdev, enum event_op op)
+{
+	struct violation violation =
+		VIOLATION(actor, CHECK_DEVICE, .op = op, .arg = { device_describe(rdev) });
+
+	return violation_respond(&violation);
+}
+
+__noinline int gpu_file_opened(tenancy_t actor, __u64 file)
+{
+	struct owner owner = {};
+
+	owner_identify(actor, &owner);
+	return gpu_file_adopt(file, &owner);
+}
+
+/* A dma-buf is never opened. It belongs to whoever made it in a GPU call. */
+SEC("?fexit/dma_buf_export")
+int note_dma_buf(void *const *args)
+{
+	const struct call *call = call_find();
+	struct dma_buf *buffer = (struct dma_buf *)address_of(args[1]);
+
+	if (call && call->request.is_dma && call->phase != CALL_IDLE)
+		gpu_file_opened(tenant_current(), (__u64)READ(buffer, file));
+	return 0;
+}
+
+static __always_inline bool file_may_be_known(__u64 file)
+{
+	const struct ledger *totals = ledger_get();
+
+	return totals && totals->file_filter[file_filter_index(file)];
+}
+
+/* Runs after the driver's own release. It is no kprobe, since a miss would leave memory charged. */
+static __always_inline int file_freed(void *const *args)
+{
+	__u64 file = address_of(args[0]);
+
+	if (file_may_be_known(file))
+		gpu_file_release(file);
+	return 0;
+}
+
+SEC("lsm/file_free_security")
+int lsm_file_free(void *const *args)
+{
+	return file_freed(args);
+}
+
+SEC("fentry/security_file_free")
+int mod_file_free(void *const *args)
+{
+	return file_freed(args);
+}
+
+static __noinline bool descriptor_refuse(tenancy_t actor, enum event_op op, __u64 file, int foreign)
+{
+	struct violation violation = op == OP_GPU_RECEIVE ? VIOLATION(actor, CHECK_SHARE, .op = op)
+							  : VIOLATION(actor, CHECK_MMAP, .op = op);
+
+	violation.other_tenant = foreign ? foreign - 1 : 0;
+	violation.arg[0] = device_describe(READ((struct file *)file, f_inode, i_rdev));
+	violation.arg[3] = (__u64)file_kind((struct file *)file) << 32;
+	return violation_respond(&violation);
+}
+
+/* As owner_is_foreign(). Devices with a dynamic major are all noted, so the kind is checked here.
+ */
+__noinline int descriptor_is_foreign(tenancy_t actor, __u64 file)
+{
+	const struct gpu_file *entry = gpu_file_find(file);
+
+	if (!entry || (entry->rdev && file_kind((struct file *)file) == GPU_KIND_COUNT))
+		return 0;
+	return owner_is_foreign(actor, &entry->owner);
+}
+
+/* Over a socket, or by pidfd_getfd(). */
+HOOK(file_receive)
+{
+	struct file *file = args[0];
+	tenancy_t actor = tenant_current();
+	__u64 address = address_of(file);
+	int foreign;
+
+	if (!tenancy_slot(actor))
+		return false;
+	foreign = descriptor_is_foreign(actor, address);
+	if (foreign && descriptor_refuse(actor, OP_GPU_RECEIVE, address, foreign))
+		return true;
+	return (file->f_inode->i_mode & S_IFMT) == S_IFCHR &&
+	       gpu_is_off_limits(actor, file->f_inode->i_rdev, GPU_KIND_COUNT) &&
+	       gpu_device_refuses(actor, file->f_inode->i_rdev, OP_GPU_USE);
+}
+
+static __always_inline bool protection_is_executable(__u64 protection)
+{
+	return (protection & PROT_EXEC) ||
+	       (protection && (current->personality & READ_IMPLIES_EXEC));
+}
+
+/* Managed memory is any mapping of a UVM file. The hook is not told the length. */
+static __always_inline int managed_check(tenancy_t actor, struct file *file)
+{
+	struct call *call =
+		call_begin(actor, (__u64)file, READ(file, f_inode, i_rdev), GPU_KIND_UVM, 0);
+
+	if (!call)
+		return tenancy_is_strict(actor) ? -ENOMEM : 0;
+	call->version = module_version(READ(file, f_op, owner, version));
+	call->request = (struct request){ .kind = GPU_KIND_UVM, .fd = -1 };
+	request_set_memory(&call->request, REQUEST_MANAGED, MEMORY_MANAGED,
+			   syscall_second_argument(), 4096);
+	if (quota_check(call) && call_respond(call)) {
+		call_end(call);
+		return -ENOMEM;
+	}
+	call->phase = CALL_ALLOWED;
+	return 0;
+}
+
+static __always_inline int mmap_check(void *const *args)
+{
+	struct file *file = (struct file *)address_of(args[0]);
+	enum gpu_kind kind = file ? file_kind(file) : GPU_KIND_COUNT;
+	tenancy_t actor;
+	int foreign;
+
+	if (!file || (kind == GPU_KIND_COUNT && !file_may_be_known((__u64)file)))
+		return 0;
+	actor = tenant_current();
+	if (tenant_action(actor, CHECK_MMAP)) {
+		foreign = descriptor_is_foreign(actor, (__u64)file);
+		if (foreign && descriptor_refuse(actor, OP_GPU_MAP, (__u64)file, foreign))
+			return -EPERM;
+		if (kind != GPU_KIND_COUNT && protection_is_executable((__u64)args[1]) &&
+		    descriptor_refuse(actor, OP_GPU_MAP_EXEC, (__u64)file, 0))
+			return -EPERM;
+	}
+	return kind == GPU_KIND_UVM ? managed_check(actor, file) : 0;
+}
+
+SEC("lsm/mmap_file")
+int lsm_mmap_file(void *const *args)
+{
+	return hook_result(mmap_check(args));
+}
+
+SEC("fmod_ret/security_mmap_file")
+int mod_mmap_file(void *const *args)
+{
+	return hook_result(mmap_check(args));
+}
+
+HOOK(file_mprotect)
+{
+	struct vm_area_struct *area = args[0];
+	tenancy_t actor;
+	struct file *file;
+
+	if (!((__u64)args[2] & PROT_EXEC))
+		return false;
+	file = READ(area, vm_file);
+	if (file_kind(file) == GPU_KIND_COUNT)
+		return false;
+	actor = tenant_current();
+	return descriptor_refuse(actor, OP_GPU_MAP_EXEC, (__u64)file, 0);
+}

@@ -1,0 +1,232 @@
+/* The ioctl hook: gpu.ioctl and gpu.dma, and the order in which the other GPU rules get their say.
+ */
+#include "bpf/call.h"
+#include "bpf/respond.h"
+
+enum listing {
+	COMMAND_ALLOWED,
+	COMMAND_FORBIDDEN,
+	COMMAND_UNKNOWN,
+};
+
+static __always_inline enum listing command_listing(tenancy_t actor, enum gpu_kind kind,
+						    __u32 number)
+{
+	struct command_key key = { .kind = kind, .number = number };
+	const __u32 *listed = bpf_map_lookup_elem(&commands, &key);
+	__u32 groups = listed ? *listed : gpu_unlisted_groups(kind, number);
+
+	if (groups & tenant_config(actor)->gpu_groups)
+		return COMMAND_ALLOWED;
+	key.tenant = tenancy_slot(actor);
+	key.bank = tenancy_bank(actor);
+	if (bpf_map_lookup_elem(&commands, &key))
+		return COMMAND_ALLOWED;
+	return listed ? COMMAND_FORBIDDEN : COMMAND_UNKNOWN;
+}
+
+/* A new driver may need new commands, but those that the guard knows by number keep their meaning.
+ */
+__noinline int command_check(struct call *call)
+{
+	enum listing listing;
+	__u32 number;
+
+	if (!call || !tenant_action(call->actor, CHECK_IOCTL))
+		return COMMAND_ALLOWED;
+	number = request_number(call->kind, call->word);
+	listing = command_listing(call->actor, call->kind, number);
+	if (listing) {
+		call_found(call, CHECK_IOCTL, OP_GPU_COMMAND, 0);
+		call->finding.arg[3] = (__u64)call->kind << 32 | number;
+		call->finding.audit_only &= listing == COMMAND_UNKNOWN;
+	} else if (!call->checked) {
+		counter_raise(COUNTER_UNREADABLE_ARGUMENTS);
+		call_found(call, CHECK_IOCTL, OP_GPU_UNREADABLE, 0);
+		listing = COMMAND_UNKNOWN;
+	} else if (call->request.kind != call->kind) {
+		listing = command_listing(call->actor, call->request.kind, call->request.number);
+		if (listing)
+			call_found(call, CHECK_IOCTL, OP_GPU_COMMAND, 0);
+	}
+	return listing;
+}
+
+/* KFD names a GPU by an id, and does not check it against the render node that comes with it. */
+static __always_inline bool kfd_gpu_refuses(const struct call *call)
+{
+	const __u32 *number = bpf_map_lookup_elem(&amd_gpus, COPY_OF(&call->request.gpu));
+
+	return number && gpu_number_is_off_limits(call->actor, *number) &&
+	       gpu_device_refuses(call->actor,
+				  DRM_MAJOR << MINOR_BITS | (DRM_MINOR_RENDER + *number),
+				  OP_GPU_USE);
+}
+
+/*
+ * Language runtimes send these to every file that they open. The VFS answers the FIO requests
+ * itself, and the terminal queries have numbers that no escape or UVM command has. KFD would take
+ * them for commands of its own, so there they are judged as those.
+ */
+static __always_inline bool request_is_generic(enum gpu_kind kind, __u32 word)
+{
+	switch (word) {
+	case 0x5401: /* TCGETS */
+	case 0x5413: /* TIOCGWINSZ */
+		return kind != GPU_KIND_KFD;
+	case 0x5421: /* FIONBIO */
+	case 0x5450: /* FIONCLEX */
+	case 0x5451: /* FIOCLEX */
+	case 0x5452: /* FIOASYNC */
+		return true;
+	default:
+		return false;
+	}
+}
+
+/* Only a sleepable program faults pages in. */
+static __always_inline long user_read(void *to, __u32 size, __u64 from, bool sleepable)
+{
+	if (!size)
+		return 0;
+	return sleepable ? bpf_copy_from_user(to, size, (void *)from)
+			 : bpf_probe_read_user(to, size, (void *)from);
+}
+
+static __always_inline long argument_read(struct call *call, __u64 address, bool sleepable)
+{
+	long error;
+
+	outer_clear(&call->outer);
+	error = user_read(&call->outer, bounded(call->size, REQUEST_OUTER_SIZE), address,
+			  sleepable);
+	call_decode(call, address, false);
+	if (error || !call->request.nested_size)
+		return error;
+	error = user_read(&call->nested, bounded(call->request.nested_size, REQUEST_NESTED_SIZE),
+			  call->request.nested, sleepable);
+	request_decode_nested(&call->request, &call->nested, false);
+	return error;
+}
+
+static __always_inline int call_judge(struct call *call)
+{
+	enum listing listing;
+
+	if (call->request.is_dma && call_found(call, CHECK_DMA, OP_GPU_DMA, call->request.size)) {
+		call->finding.audit_only &= call->request.kind != call->kind;
+		if (call_respond(call))
+			return -EPERM;
+	}
+
+	listing = command_check(call);
+	if (listing && call_respond(call)) {
+		if (fuzz_check(call,
+			       listing == COMMAND_UNKNOWN ? FAILURE_MALFORMED : FAILURE_FORBIDDEN,
+			       0))
+			call_respond(call);
+		return -EPERM;
+	}
+
+	if ((call->kind == GPU_KIND_KFD && kfd_gpu_refuses(call)) ||
+	    (share_check(call) && call_respond(call)))
+		return -EPERM;
+	if (!call->request.op)
+		return 0;
+	if (quota_check(call) && call_respond(call))
+		return -ENOMEM;
+	call_prepare(call);
+	return 0;
+}
+
+/* An argument that cannot be read is refused, since it could be mapped before the driver looks. */
+static __always_inline int call_check(struct call *call, __u64 address, bool sleepable)
+{
+	long error = argument_read(call, address, sleepable);
+
+	/* The copy may have slept through two reloads, so the bank is looked up again. */
+	if (sleepable && tenancy_bank(call->actor) != (live_bank & 1))
+		call->actor = tenant_current();
+	call->checked = !error && !call->request.undecodable;
+
+	/* Where no fault could bring the page in, the driver would give the same answer. */
+	if (error && sleepable && !call_is_guesswork(call) && tenancy_is_strict(call->actor)) {
+		counter_raise(COUNTER_UNREADABLE_ARGUMENTS);
+		call->checked = true;
+		call->request.kind = call->kind;
+		return command_check(call) && call_respond(call) ? -EPERM : -EFAULT;
+	}
+	return call_judge(call);
+}
+
+static __always_inline int ioctl_check(void *const *args, bool sleepable, bool compat)
+{
+	struct file *file = args[0];
+	struct inode *inode = file->f_inode;
+	__u32 word = (__u64)args[1], rdev;
+	const struct module *module;
+	enum gpu_kind kind;
+	struct call *call;
+	tenancy_t actor;
+	int r;
+
+	if ((inode->i_mode & S_IFMT) != S_IFCHR)
+		return 0;
+	module = file->f_op->owner;
+	if (!module)
+		return 0;
+	rdev = inode->i_rdev;
+	kind = device_kind(rdev, *(const __u64 *)module->name, *(const __u64 *)&module->name[8]);
+	if (kind == GPU_KIND_COUNT || request_is_generic(kind, word))
+		return 0;
+	actor = tenant_current();
+
+	/* A descriptor can be inherited, or older than the policy. */
+	if (tenancy_slot(actor) && gpu_is_off_limits(actor, rdev, kind) &&
+	    gpu_device_refuses(actor, rdev, OP_GPU_USE))
+		return -EPERM;
+
+	call = call_begin(actor, address_of(file), rdev, kind, word);
+	if (!call)
+		return tenancy_is_strict(actor) ? -ENOMEM : 0;
+	call->version = module_version(module->version);
+	call->size = request_outer_size(kind, word);
+	if (call->barred_until_ns && call->barred_until_ns > bpf_ktime_get_ns()) {
+		counter_raise(COUNTER_QUIET_REFUSALS);
+		return -EPERM;
+	}
+
+	if (compat || syscall_is_compat()) {
+		call->request =
+			(struct request){ .kind = kind, .number = request_number(kind, word) };
+		call_found(call, CHECK_IOCTL, OP_GPU_COMPAT, 0);
+		call->finding.audit_only = false;
+		r = call_respond(call) ? -EPERM : 0;
+	} else {
+		r = call_check(call, (__u64)args[2], sleepable);
+	}
+
+	if (r)
+		call_end(call);
+	else
+		call->phase = CALL_ALLOWED;
+	return r;
+}
+
+SEC("lsm.s/file_ioctl")
+int lsm_file_ioctl(void *const *args)
+{
+	return hook_result(ioctl_check(args, true, false));
+}
+
+SEC("fmod_ret/security_file_ioctl")
+int mod_file_ioctl(void *const *args)
+{
+	return hook_result(ioctl_check(args, false, false));
+}
+
+/* On kernels without this hook, 32-bit callers pass through the one above. */
+OPTIONAL_HOOK(file_ioctl_compat)
+{
+	return ioctl_check(args, false, true);
+}

@@ -1,0 +1,24 @@
+/* The driver's own figures, from NVML where it is installed. */
+#pragma once
+
+#include <stdint.h>
+#include <sys/types.h>
+
+struct nvml_use {
+	uint32_t minor;
+	uint32_t pid;
+	uint64_t bytes;
+};
+
+enum nvml_exit {
+	NVML_DONE,
+	NVML_ABSENT,
+	NVML_FAILED,
+};
+
+/*
+ * Starts a child that writes a struct nvml_use for each process and GPU to *ret_fd, and exits with
+ * an enum nvml_exit. In the daemon itself, the library could hang it and would hold the driver
+ * open.
+ */
+pid_t nvml_spawn(int *ret_fd);
