@@ -10,9 +10,10 @@ rows=(
 	'the same, in its private folder|tenant|970|open /mnt/own/b/c/file'
 	'the same, outside any tenant|host|450|open /mnt/a/b/c/file'
 	'GPU control|tenant|2700|control'
+	'GPU control with nested arguments|tenant|3200|nested'
 )
 [[ ! -e /proc/driver/nvidia/sim ]] || rows+=(
-	'GPU control, nested arguments checked|tenant|3200|export'
+	'GPU export, entered in the ledger|tenant|-|export'
 	'GPU allocation and free|tenant|-|allocate'
 )
 

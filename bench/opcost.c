@@ -15,6 +15,7 @@
 #include "../tests/try/rm.h"
 #include "../tests/try/try.h"
 
+#define CONTROL_NULL 0
 #define ROUNDS 5
 #define CALLS 2000
 
@@ -57,6 +58,11 @@ static void gpu_prepare(void)
 
 static void run_control(void)
 {
+	succeeded(rm_control(client, CONTROL_NULL, NULL, 0), "control");
+}
+
+static void run_nested(void)
+{
 	uint32_t ids[32];
 
 	succeeded(rm_control(client, 0x201, ids, sizeof(ids)), "control");
@@ -86,6 +92,7 @@ static const struct operation {
 	{ "ioctl", open_path, run_ioctl },
 	{ "open", NULL, run_open },
 	{ "control", client_prepare, run_control },
+	{ "nested", client_prepare, run_nested },
 	{ "export", gpu_prepare, run_export },
 	{ "allocate", gpu_prepare, run_allocate },
 	{},

@@ -35,7 +35,7 @@ gpuguard run --policy policy.yaml --events /tmp/events.jsonl &
 daemon=$!
 disown
 gpuguard status --wait 120 >/dev/null || exit
-gpuguard exec --tenant alice -- try hold &
+gpuguard exec --tenant alice -- try on 0 alloc heap 1 8G publish /tmp/client hold &
 server=$!
 disown
 
@@ -50,6 +50,8 @@ chapter 'The agent is compromised. It is root, and tries each route'
 step agent stopped "reads alice's weights" cat /srv/models/alice/model.safetensors
 step agent stopped "opens alice's GPU" try open /dev/nvidia0
 step agent stopped 'asks the driver for raw register access' try control 0x20800122
+step agent stopped "duplicates the GPU memory of alice's server" try reaches client dup 1 "$(</tmp/client)" 1
+step agent stopped 'takes 72 GiB of its own GPU' try on 1 alloc heap 1 72G
 step agent stopped "reads the memory of alice's server" try vm_read "$server"
 step agent stopped 'runs a program that it downloaded' try exec /tmp/downloaded open /
 step agent stopped 'runs one from memory' try exec_memfd open /

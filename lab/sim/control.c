@@ -38,6 +38,11 @@ enum {
 	INFO_HEAP_FREE = 0x16
 };
 
+static u32 do_nothing(struct sim_object *client, void *params)
+{
+	return NV_OK;
+}
+
 static u32 get_build_version(struct sim_object *client, void *params)
 {
 	struct build_version *version = memset(params, 0, sizeof(*version));
@@ -135,6 +140,7 @@ static const struct control {
 	enum sim_kind target;
 	u32 (*handle)(struct sim_object *target, void *params);
 } controls[] = {
+	{ 0x00000000, 0, SIM_CLIENT, do_nothing },
 	{ 0x0000013e, sizeof(struct build_version), SIM_CLIENT, get_build_version },
 	{ 0x00000201, sizeof(u32[NV_MAX_GPUS]), SIM_CLIENT, get_gpu_ids },
 	{ 0x00000205, sizeof(struct gpu_id_info), SIM_CLIENT, get_id_info },

@@ -140,6 +140,8 @@ struct finding {
 
 /* A thread's driver call, from the check to the driver's answer. By the address of the task. */
 struct call {
+	__u64 task;         /* in a near slot; 0 while that is free */
+	__u64 version_text; /* where the version was read */
 	__u64 file;
 	__u64 driver_copy;
 	__u32 word; /* the ioctl request */
@@ -163,15 +165,21 @@ struct call {
 	struct finding finding;
 	struct owner owner;
 	struct boundary row_payer;
+	__u64 cleared_epoch; /* gpu.share let this thread use this client in this epoch */
+	__u64 cleared_client;
 	__u64 barred_until_ns;
 	__u64 failures_since_ns;
 	__u64 failures;
 };
 
+/* A thread that finds its slot among these free keeps it, and is spared a hash look-up per probe.
+ */
+#define NEAR_CALLS 512
 #define FILE_FILTER_SIZE 4096
 
 struct ledger {
 	__u64 last_serial;
+	__u64 clients_made;
 	__s32 rows[TABLE_COUNT];
 	__s32 file_filter[FILE_FILTER_SIZE]; /* files by hash, to spare every other close a look-up
 					      */

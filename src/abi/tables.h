@@ -108,6 +108,19 @@ struct command_key {
 	__u8 bank; /* 0 in the driver's table */
 };
 
+/* Every profile has the compute group, so most commands are found here, by their tag's slot. */
+#define COMPUTE_SLOTS 4096
+
+static inline __u64 command_tag(__u32 kind, __u32 number)
+{
+	return (__u64)(kind + 1) << 32 | number;
+}
+
+static inline __u32 command_slot(__u64 tag)
+{
+	return tag * 0x9e3779b97f4a7c15ULL >> 52;
+}
+
 /* Present, in both orders, for tenants that may share GPU memory. */
 struct peer_key {
 	__u16 tenant;

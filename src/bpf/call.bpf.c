@@ -7,11 +7,14 @@ __noinline int call_create(tenancy_t actor)
 	static const struct call empty;
 	const __u64 task = bpf_get_current_task();
 	struct owner owner = {};
-	struct call *call;
+	struct call *call = call_near(task);
 
 	owner_identify(actor, &owner);
-	if (!rows_available(&owner.boundary, TABLE_CALLS, 1) ||
-	    bpf_map_update_elem(&calls, &task, &empty, BPF_NOEXIST))
+	if (!rows_available(&owner.boundary, TABLE_CALLS, 1))
+		return false;
+	if (call && __sync_val_compare_and_swap(&call->task, 0, task) == 0)
+		call->file = call->cleared_epoch = call->barred_until_ns = call->failures = 0;
+	else if (bpf_map_update_elem(&calls, &task, &empty, BPF_NOEXIST))
 		return false;
 	call = call_find();
 	if (call)
@@ -41,7 +44,8 @@ int call_exit(void *const *args __attribute__((unused)))
 		return 0;
 	call_end(call);
 	rows_count(&call->row_payer, TABLE_CALLS, -1);
-	bpf_map_delete_elem(&calls, &task);
+	if (!__sync_lock_test_and_set(&call->task, 0))
+		bpf_map_delete_elem(&calls, &task);
 	return 0;
 }
 

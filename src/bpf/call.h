@@ -8,16 +8,25 @@
 #include "bpf/ledger.h"
 #include "gpu/decode.h"
 
+MAP(near_calls, BPF_MAP_TYPE_ARRAY, __u32, struct call, NEAR_CALLS, 0);
 MAP(calls, BPF_MAP_TYPE_HASH, __u64, struct call, TABLE_CALLS_MAX, BPF_F_NO_PREALLOC);
 
 /* What NVML counts and the ledger does not. Written by the daemon. */
 MAP(excesses, BPF_MAP_TYPE_HASH, struct excess_key, struct excess, USAGES_MAX, BPF_F_NO_PREALLOC);
 
+static __always_inline struct call *call_near(__u64 task)
+{
+	const __u32 slot = address_hash(task) % NEAR_CALLS;
+
+	return bpf_map_lookup_elem(&near_calls, &slot);
+}
+
 static __always_inline struct call *call_find(void)
 {
 	const __u64 task = bpf_get_current_task();
+	struct call *near = call_near(task);
 
-	return bpf_map_lookup_elem(&calls, &task);
+	return near && near->task == task ? near : bpf_map_lookup_elem(&calls, &task);
 }
 
 /* call.bpf.c */
@@ -63,7 +72,7 @@ static __always_inline void call_end(struct call *call)
 
 /* A call that never reached the probes leaves its reservation until here, or the thread's exit. */
 static __always_inline struct call *call_begin(tenancy_t actor, __u64 file, __u32 rdev,
-					       enum gpu_kind kind, __u32 word)
+					       enum gpu_kind kind, __u32 word, __u64 version_text)
 {
 	struct call *call = call_find();
 
@@ -74,7 +83,13 @@ static __always_inline struct call *call_begin(tenancy_t actor, __u64 file, __u3
 	if (call->phase == CALL_IN_DRIVER && call->request.op != REQUEST_BUFFER)
 		counter_raise(COUNTER_UNSETTLED_CALLS);
 	call_end(call);
-	call->file = file;
+	if (call->file != file || call->version_text != version_text) {
+		__u64 start = read_word((void *)version_text);
+
+		call->version = nvidia_version((const char *)&start);
+		call->version_text = version_text;
+		call->file = file;
+	}
 	call->word = word;
 	call->rdev = rdev;
 	call->actor = actor;
@@ -90,11 +105,26 @@ static __always_inline void call_identify(struct call *call)
 	call->identified = true;
 }
 
-static __always_inline __u32 module_version(const char *text)
+/* Changes whenever a client's handle could have got another owner, or a policy other peers. */
+static __always_inline __u64 share_epoch(void)
 {
-	__u64 start = read_word(text);
+	const struct ledger *totals = ledger_get();
+	const struct state *shared = state_get();
 
-	return nvidia_version((const char *)&start);
+	return totals && shared ? totals->clients_made + shared->generation : 0;
+}
+
+static __always_inline __u64 call_client_tag(const struct call *call)
+{
+	return (__u64)call->actor << 32 | call->request.client;
+}
+
+/* Most calls name nothing but the client that the thread's last one did. */
+static __always_inline bool call_is_plainly_own(const struct call *call)
+{
+	return call->kind == GPU_KIND_ESCAPE && !call->request.source_client &&
+	       call->request.fd < 0 && call->cleared_client == call_client_tag(call) &&
+	       call->cleared_epoch == share_epoch();
 }
 
 /* Whether a call that cannot be checked must be refused. */
@@ -126,7 +156,7 @@ static __always_inline int call_found(struct call *call, enum check check, enum 
 
 static __always_inline __u64 call_named_file(const struct call *call)
 {
-	return call->request.fd < 0 ? 0 : (__u64)task_file(current, call->request.fd);
+	return call->request.fd < 0 ? 0 : (__u64)current_file(call->request.fd);
 }
 
 static __always_inline void outer_clear(union request_outer *outer)

@@ -115,7 +115,7 @@ static __always_inline __u64 clone_target(void)
 
 	if (bpf_probe_read_user(&fd, sizeof(fd), (void *)(clone_args + CLONE_ARGS_CGROUP_OFFSET)))
 		return 0;
-	file = task_file(current, fd);
+	file = current_file(fd);
 	if (READ(file, f_inode, i_sb, s_magic) != CGROUP2_SUPER_MAGIC)
 		return 0;
 	return folder_cgroup(READ(file, f_inode));

@@ -113,12 +113,11 @@ static __always_inline bool protection_is_executable(__u64 protection)
 /* Managed memory is any mapping of a UVM file. The hook is not told the length. */
 static __always_inline int managed_check(tenancy_t actor, struct file *file)
 {
-	struct call *call =
-		call_begin(actor, (__u64)file, READ(file, f_inode, i_rdev), GPU_KIND_UVM, 0);
+	struct call *call = call_begin(actor, (__u64)file, READ(file, f_inode, i_rdev),
+				       GPU_KIND_UVM, 0, (__u64)READ(file, f_op, owner, version));
 
 	if (!call)
 		return tenancy_is_strict(actor) ? -ENOMEM : 0;
-	call->version = module_version(READ(file, f_op, owner, version));
 	call->request = (struct request){ .kind = GPU_KIND_UVM, .fd = -1 };
 	request_set_memory(&call->request, REQUEST_MANAGED, MEMORY_MANAGED,
 			   syscall_second_argument(), 4096);

@@ -9,7 +9,7 @@ SEC("syscall")
 int identify(struct identify_request *request)
 {
 	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
-	struct file *file = task_file(task, request->fd);
+	struct file *file = current_file(request->fd);
 	struct inode *inode = READ(file, f_inode);
 
 	request->process = task_process_id(task);
@@ -23,7 +23,7 @@ int identify(struct identify_request *request)
 SEC("syscall")
 int identify_boundary(struct boundary_request *request)
 {
-	struct file *folder = task_file((struct task_struct *)bpf_get_current_task(), request->fd);
+	struct file *folder = current_file(request->fd);
 	__u64 cgroup = folder_cgroup(READ(folder, f_inode));
 	struct boundary boundary = {};
 

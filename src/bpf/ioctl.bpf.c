@@ -3,6 +3,8 @@
 #include "bpf/call.h"
 #include "bpf/respond.h"
 
+__u64 compute_commands[COMPUTE_SLOTS];
+
 enum listing {
 	COMMAND_ALLOWED,
 	COMMAND_FORBIDDEN,
@@ -13,9 +15,14 @@ static __always_inline enum listing command_listing(tenancy_t actor, enum gpu_ki
 						    __u32 number)
 {
 	struct command_key key = { .kind = kind, .number = number };
-	const __u32 *listed = bpf_map_lookup_elem(&commands, &key);
-	__u32 groups = listed ? *listed : gpu_unlisted_groups(kind, number);
+	__u64 tag = command_tag(kind, number);
+	const __u32 *listed;
+	__u32 groups;
 
+	if (compute_commands[OPAQUE(command_slot(tag)) % COMPUTE_SLOTS] == tag)
+		return COMMAND_ALLOWED;
+	listed = bpf_map_lookup_elem(&commands, &key);
+	groups = listed ? *listed : gpu_unlisted_groups(kind, number);
 	if (groups & tenant_config(actor)->gpu_groups)
 		return COMMAND_ALLOWED;
 	key.tenant = tenancy_slot(actor);
@@ -129,7 +136,7 @@ static __always_inline int call_judge(struct call *call)
 	}
 
 	if ((call->kind == GPU_KIND_KFD && kfd_gpu_refuses(call)) ||
-	    (share_check(call) && call_respond(call)))
+	    (!call_is_plainly_own(call) && share_check(call) && call_respond(call)))
 		return -EPERM;
 	if (!call->request.op)
 		return 0;
@@ -186,10 +193,9 @@ static __always_inline int ioctl_check(void *const *args, bool sleepable, bool c
 	    gpu_device_refuses(actor, rdev, OP_GPU_USE))
 		return -EPERM;
 
-	call = call_begin(actor, address_of(file), rdev, kind, word);
+	call = call_begin(actor, address_of(file), rdev, kind, word, address_of(module->version));
 	if (!call)
 		return tenancy_is_strict(actor) ? -ENOMEM : 0;
-	call->version = module_version(module->version);
 	call->size = request_outer_size(kind, word);
 	if (call->barred_until_ns && call->barred_until_ns > bpf_ktime_get_ns()) {
 		counter_raise(COUNTER_QUIET_REFUSALS);

@@ -277,8 +277,14 @@ static __always_inline __u64 read_word(const void *address)
 	return word;
 }
 
-/* An address that global functions accept, from a pointer that the verifier has typed. */
+/*
+ * An address that global functions accept, from a pointer that the verifier has typed. The
+ * conversion is no instruction at all on a little-endian CPU, and its result is a plain number.
+ */
 static __always_inline __u64 address_of(const void *pointer)
 {
-	return read_word(&pointer);
+	__u64 address = (__u64)pointer;
+
+	__asm__("%0 = le64 %0" : "+r"(address));
+	return address;
 }

@@ -174,6 +174,8 @@ __noinline int anchor_drop(__u32 client_handle, __u32 handle)
 
 __noinline int anchor_add(const struct anchor_key *key, struct anchor *anchor)
 {
+	struct ledger *totals = ledger_get();
+
 	if (!key || !anchor)
 		return false;
 	anchor_remove(key);
@@ -186,6 +188,8 @@ __noinline int anchor_add(const struct anchor_key *key, struct anchor *anchor)
 		return false;
 	}
 	anchor_count(anchor->file, 1);
+	if (totals && key->client == key->handle)
+		__sync_fetch_and_add(&totals->clients_made, 1);
 	return true;
 }
 

@@ -19,9 +19,14 @@ static __always_inline struct ledger *ledger_get(void)
 	return bpf_map_lookup_elem(&ledger, &key);
 }
 
+static __always_inline __u64 address_hash(__u64 address)
+{
+	return OPAQUE(address * 0x9e3779b97f4a7c15ULL >> 40);
+}
+
 static __always_inline __u32 file_filter_index(__u64 file)
 {
-	return OPAQUE(file * 0x9e3779b97f4a7c15ULL >> 40) % FILE_FILTER_SIZE;
+	return address_hash(file) % FILE_FILTER_SIZE;
 }
 
 static __always_inline struct gpu_file *gpu_file_find(__u64 file)

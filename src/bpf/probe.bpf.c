@@ -19,11 +19,11 @@ static __always_inline int race_found(struct call *call, __u64 size)
 	return call_found(call, CHECK_RACE, OP_GPU_RACE, size);
 }
 
-__noinline int outer_differs(struct call *call)
+static __always_inline bool outer_differs(struct call *call)
 {
 	__u64 difference = 0;
 
-	for (__u32 i = 0; call && i < REQUEST_OUTER_SIZE / 8 && i * 8 < call->size; i++)
+	for (__u32 i = 0; i < REQUEST_OUTER_SIZE / 8 && i * 8 < call->size; i++)
 		difference |= call->outer.quads[i] ^ call->scratch.quads[i];
 	return difference != 0;
 }

@@ -34,10 +34,15 @@ static __always_inline bool file_objects(struct call *call, __u64 file)
 /* What nobody owns is left to the driver. In RM, state belongs to clients; elsewhere, to files. */
 __noinline int share_check(struct call *call)
 {
+	__u64 epoch = share_epoch();
+
 	if (!call || !tenant_action(call->actor, CHECK_SHARE))
 		return false;
-	return client_objects(call, call->request.client) ||
-	       client_objects(call, call->request.source_client) ||
+	if (client_objects(call, call->request.client))
+		return true;
+	call->cleared_client = call_client_tag(call);
+	call->cleared_epoch = epoch;
+	return client_objects(call, call->request.source_client) ||
 	       file_objects(call, call_named_file(call)) ||
 	       (call->kind != GPU_KIND_ESCAPE && file_objects(call, call->file));
 }

@@ -24,13 +24,13 @@ static __always_inline __u64 cred_permitted(const struct cred *cred)
 }
 
 /* NULL if the descriptor is not open. */
-static __always_inline struct file *task_file(struct task_struct *task, __u64 fd)
+static __always_inline struct file *current_file(__u64 fd)
 {
-	struct fdtable *table = READ(task, files, fdt);
+	struct fdtable *table = current->files->fdt;
 
-	if (fd >= READ(table, max_fds))
+	if (fd >= table->max_fds)
 		return NULL;
-	return (struct file *)read_word(READ(table, fd) + fd);
+	return (struct file *)read_word((struct file **)address_of(table->fd) + fd);
 }
 
 static __always_inline struct pt_regs *syscall_registers(void)

@@ -62,9 +62,10 @@ static void programs_select(struct kernel *kernel, const struct btf *btf)
 static int maps_share(const struct guard_bpf *bpf)
 {
 	struct bpf_map *const shared[] = {
-		bpf->maps.state,   bpf->maps.roster, bpf->maps.folds,  bpf->maps.strays,
-		bpf->maps.events,  bpf->maps.ledger, bpf->maps.usages, bpf->maps.gpu_files,
-		bpf->maps.anchors, bpf->maps.holds,  bpf->maps.blocks, bpf->maps.calls,
+		bpf->maps.state,      bpf->maps.roster, bpf->maps.folds,  bpf->maps.strays,
+		bpf->maps.events,     bpf->maps.ledger, bpf->maps.usages, bpf->maps.gpu_files,
+		bpf->maps.anchors,    bpf->maps.holds,  bpf->maps.blocks, bpf->maps.calls,
+		bpf->maps.near_calls,
 	};
 	char path[PATH_MAX];
 	int r = 0;
@@ -116,10 +117,13 @@ static int driver_table_fill(const struct kernel *kernel, struct error *error)
 	for (const struct gpu_command *c = gpu_commands; c < gpu_commands + gpu_command_count;
 	     c++) {
 		const struct command_key key = { .kind = c->kind, .number = c->number };
+		const __u64 tag = command_tag(c->kind, c->number);
 		int r = bpf_map_update_elem(map, &key, &c->groups, BPF_ANY);
 
 		if (r < 0)
 			return error_set(error, r, "cannot store the table of GPU commands: %m");
+		if (c->groups & GPU_GROUP_BIT(GPU_GROUP_COMPUTE))
+			kernel->bpf->bss->compute_commands[command_slot(tag)] = tag;
 	}
 	return 0;
 }

@@ -1,11 +1,12 @@
 /*
  * Sends recorded calls. Each line is "NODE REQUEST ARGUMENT PARAMS", the last two in hex or
- * "-". Pointers and the client's handle are rewritten. Prints how many were sent, and fails at the
+ * "-". Pointers are rewritten. Prints how many were sent, and fails at the
  * first that the guard refuses.
  */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "rm.h"
 #include "try.h"
@@ -30,7 +31,6 @@ ACTION(replay, 1, "FILE")
 	static _Alignas(8) unsigned char argument[16384], params[16384];
 	struct rm_alloc *alloc = (struct rm_alloc *)argument;
 	FILE *file = fopen(args[0], "r");
-	uint32_t client = 0;
 	char *line = NULL;
 	size_t size, sent = 0;
 
@@ -46,15 +46,13 @@ ACTION(replay, 1, "FILE")
 			*(int *)argument = node_fd("/dev/nvidiactl");
 		if ((escape == ESC_ALLOC || escape == ESC_CONTROL) && alloc->params)
 			alloc->params = params;
-		if (escape < 0xc8 && client) {
-			alloc->parent = alloc->parent == alloc->client ? client : alloc->parent;
-			alloc->client = client;
-		}
+		if (escape == 0x27)
+			((void **)argument)[3] = mmap(NULL, ((size_t *)argument)[4] + 1, PROT_READ,
+						      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 		if (ioctl(node_fd(node), request, argument) < 0 &&
 		    (errno == EPERM || errno == ENOMEM || errno == EFAULT))
 			return -errno;
-		client = client ?: alloc->object;
 	}
 	printf("%zu ", sent);
 	return 0;

@@ -32,14 +32,21 @@ ACTION(client, 0, "[STEP...]")
 	return then(rm_share_with_all(client), args);
 }
 
+static uint32_t instance_of(uint32_t minor)
+{
+	uint32_t info[8] = { 0x100 * (minor + 1) };
+
+	succeeded(rm_control(client, 0x205, info, sizeof(info)), "GPU id");
+	return info[2];
+}
+
 /* A client with the device 100 and its subdevice 101. */
-ACTION(on, 1, "INSTANCE [STEP...]")
+ACTION(on, 1, "MINOR [STEP...]")
 {
 	client = rm_client_new();
-	for (unsigned int minor = 0; minor < 2; minor++)
-		gpu_open(minor);
+	gpu_open(number(args[0]));
 	return then(rm_share_with_all(client)
-			    ?: rm_device(client, DEVICE, number(args[0]))
+			    ?: rm_device(client, DEVICE, instance_of(number(args[0])))
 			    ?: rm_alloc(client, DEVICE, SUBDEVICE, CLASS_SUBDEVICE, NULL),
 		    args + 1);
 }

@@ -15,7 +15,9 @@
 #define SET(record, field, text) \
 	(memcpy((record).field, text, sizeof(text)), (record).field##_len = sizeof(text))
 
-static const struct event_context context = { { 1700000000, 123456789 }, 1, "mallory", "alice" };
+static const struct event_context context = {
+	{ 1700000000, 123456789 }, 1, "mallory", "alice", NULL
+};
 
 static struct event_record record_of(enum rule rule, enum event_op op)
 {
@@ -43,8 +45,7 @@ static struct event_record command_of(uint32_t request, uint64_t kind, uint32_t 
 {
 	struct event_record record = record_of(RULE_GPU_IOCTL, OP_GPU_COMMAND);
 
-	record.arg[0] = 195;
-	record.arg[1] = 255;
+	record.arg[0] = 195ULL << 32 | 255;
 	record.arg[2] = request;
 	record.arg[3] = kind << 32 | number;
 	return record;
@@ -195,7 +196,7 @@ static void names_gpu_commands(void **state)
 	expect_message(&record,
 		       "NV_ESC_IOCTL_XFER_CMD to nvidiactl and was denied: it wraps another");
 
-	record = command_of(0xc020462a, 0, 0);
+	record = command_of(0xc020462a, GPU_KIND_ESCAPE, 0x2a);
 	record.op = OP_GPU_COMPAT;
 	expect(&record, "gpu", "command", "'NV_ESC_RM_CONTROL'");
 	expect_message(&record, "32-bit");
@@ -206,16 +207,30 @@ static void names_gpu_devices(void **state)
 	(void)state;
 	struct event_record record = command_of(0x3e, GPU_KIND_UVM, 0x3e);
 
-	record.arg[0] = 510;
-	record.arg[1] = 0;
+	record.arg[0] = 510ULL << 32;
 	expect(&record, "gpu", "device", "'nvidia-uvm'");
-	record.op = OP_GPU_COMPAT;
-	expect(&record, "gpu", NULL, "{'device':'510:0','request':'0x3e'}");
+	record.arg[3] = (uint64_t)GPU_KIND_NVLINK << 32;
+	expect(&record, "gpu", "device", "'510:0'");
 
 	record.op = OP_GPU_OPEN;
-	record.arg[0] = 195;
-	record.arg[1] = 1;
+	record.arg[0] = 226ULL << 32 | 129;
+	expect(&record, "gpu", NULL, "{'device':'renderD129','index':1}");
+	record.arg[0] = 195ULL << 32 | 1;
 	expect(&record, "gpu", NULL, "{'device':'nvidia1','index':1}");
+}
+
+static void gives_the_figures_of_a_quota(void **state)
+{
+	(void)state;
+	struct event_record record = record_of(RULE_GPU_QUOTA, OP_GPU_QUOTA);
+
+	record.arg[0] = BUCKET_PINNED;
+	record.arg[1] = 1536;
+	record.arg[3] = 1024;
+	expect(&record, "gpu", NULL, "{'quota':'pinned','size':1536,'used':0,'limit':1024}");
+	expect_message(
+		&record,
+		"allocate 1.5 KiB of pinned host memory and was denied: the tenant has 0 B in use of its 1 KiB.");
 }
 
 static void finds_the_container_id(void **state)
@@ -330,6 +345,7 @@ int main(void)
 		cmocka_unit_test(names_the_owner_if_there_is_one),
 		cmocka_unit_test(names_gpu_commands),
 		cmocka_unit_test(names_gpu_devices),
+		cmocka_unit_test(gives_the_figures_of_a_quota),
 		cmocka_unit_test(finds_the_container_id),
 		cmocka_unit_test(rebuilds_paths_and_arguments),
 		cmocka_unit_test(counts_what_was_lost),

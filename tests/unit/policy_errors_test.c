@@ -124,7 +124,7 @@ static void later_releases_are_refused_by_name(void **state)
 		{ TENANT "rules: {gpu.ioctl: evict}", "5:24", "\"evict\"" },
 		{ TENANT "rules: {gpu.ioctl: {respond: evict}}", "5:34", "\"evict\"" },
 		{ TENANT "gpu: {devices: assigned}", "5:20", "\"assigned\"" },
-		{ TENANT "rules: {gpu.quota: off}", "5:13", "\"gpu.quota\"" },
+		{ TENANT "rules: {gpu.code: off}", "5:13", "\"gpu.code\"" },
 		{ "version: 1\nrules: {network.listen: off}", "2:9", "\"network.listen\"" },
 	};
 
@@ -178,7 +178,9 @@ static void bad_gpu_settings(void **state)
 		{ TENANT "gpu: {commands: [0x20800122]}", "5:22", "KIND:NUMBER" },
 		{ TENANT "gpu: {commands: [control: 1]}", "5:22", "no space after the colon" },
 		{ TENANT "gpu: {commands: [contol:1]}", "5:22", "did you mean \"control\"?" },
-		{ TENANT "gpu: {commands: [modeset:1]}", "5:22", "heap or uvm" },
+		{ TENANT "gpu: {commands: [fabric:1]}", "5:22", "kfd or drm" },
+		{ TENANT "gpu: {share_with: [b]}", "5:24", "unknown tenant \"b\"" },
+		{ TENANT "gpu: {pinned: lots}", "5:19", "gpu.pinned \"lots\" is not a size" },
 		{ TENANT "gpu: {commands: [escape:0x1d3]}", "5:22", "from 0 to 0xff " },
 		{ TENANT "gpu: {commands: [class:0x100000000]}", "5:22", "from 0 to 0xffffffff" },
 		{ TENANT "gpu: {commands: [escape:211]}", "5:22", "can never be allowed" },

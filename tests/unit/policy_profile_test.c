@@ -21,13 +21,14 @@ static struct policy *parse_with(const char *top, const char *tenant)
 	return must_parse(buffer.text);
 }
 
-static void assert_resolved(const struct resolution *cases, size_t count)
+static void assert_checks(const struct resolution *cases, size_t count, enum check first,
+			  enum check last)
 {
 	for (size_t i = 0; i < count; i++) {
 		cleanup_policy struct policy *policy = parse_with(cases[i].top, cases[i].tenant);
 		char actions[2 * CHECK_COUNT] = "", *out = actions;
 
-		for (enum check check = 0; check < CHECK_COUNT; check++) {
+		for (enum check check = first; check <= last; check++) {
 			if (check == CHECK_REACH || check == CHECK_PRIVILEGE ||
 			    check == CHECK_PRIVATE)
 				*out++ = ' ';
@@ -37,6 +38,11 @@ static void assert_resolved(const struct resolution *cases, size_t count)
 			fail_msg("top {%s}, tenant {%s}: got %s, expected %s", cases[i].top,
 				 cases[i].tenant, actions, cases[i].actions);
 	}
+}
+
+static void assert_resolved(const struct resolution *cases, size_t count)
+{
+	assert_checks(cases, count, CHECK_EXEC, CHECK_TAMPER);
 }
 
 #define ENFORCE "mode: enforce, "
@@ -66,6 +72,24 @@ static void profile_actions(void **state)
 	assert_resolved(cases, ARRAY_SIZE(cases));
 }
 
+/* quota, share, mmap, dma, race, fuzz */
+static void profile_gpu_actions(void **state)
+{
+	static const struct resolution cases[] = {
+		{ ENFORCE, "", ".DDaKa" },
+		{ ENFORCE, TRAINING "gpu: {pinned: 1Gi}", "DDDaKa" },
+		{ ENFORCE, AGENT, "DDDDKK" },
+		{ ENFORCE, INFRASTRUCTURE, "....aa" },
+		{ ENFORCE, INFRASTRUCTURE "gpu: {memory: 1Gi}, rules: {gpu.race: enforce}",
+		  "D...Ka" },
+		{ ENFORCE, "rules: {gpu.dma: deny, gpu.fuzz: kill}", ".DDDKK" },
+		{ "", AGENT, "aaaaaa" },
+	};
+
+	(void)state;
+	assert_checks(cases, ARRAY_SIZE(cases), CHECK_QUOTA, CHECK_FUZZ);
+}
+
 static void profile_gpu_defaults(void **state)
 {
 	static const struct {
@@ -85,7 +109,7 @@ static void profile_gpu_defaults(void **state)
 		cleanup_policy struct policy *policy = parse_with("", cases[i].tenant);
 
 		assert_int_equal(policy->tenants->gpu_groups, cases[i].groups);
-		assert_int_equal(policy->tenants->gpu_memory, cases[i].memory);
+		assert_int_equal(policy->tenants->gpu_limits[MEMORY_DEVICE], cases[i].memory);
 	}
 }
 
@@ -153,6 +177,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(profile_actions),
+		cmocka_unit_test(profile_gpu_actions),
 		cmocka_unit_test(profile_gpu_defaults),
 		cmocka_unit_test(mode_precedence),
 		cmocka_unit_test(response_precedence),

@@ -88,7 +88,7 @@ static inline void assert_policies_equal(const struct policy *left, const struct
 		assert_memory_equal(a->gpu_devices, b->gpu_devices, sizeof(a->gpu_devices));
 		assert_int_equal(a->gpu_devices_limited, b->gpu_devices_limited);
 		assert_int_equal(a->gpu_groups, b->gpu_groups);
-		assert_int_equal(a->gpu_memory, b->gpu_memory);
+		assert_int_equal(a->gpu_limits[MEMORY_DEVICE], b->gpu_limits[MEMORY_DEVICE]);
 		assert_int_equal(a->gpu_command_count, b->gpu_command_count);
 		assert_memory_equal(a->gpu_commands, b->gpu_commands,
 				    a->gpu_command_count * sizeof(*a->gpu_commands));

@@ -42,7 +42,7 @@ static void reads_every_key(void **state)
 	assert_paths_equal(&tenant->private_paths, &folders);
 	assert_true(tenant->gpu_devices_limited);
 	assert_memory_equal(tenant->gpu_devices, devices, sizeof(devices));
-	assert_int_equal(tenant->gpu_memory, 3ULL << 29);
+	assert_int_equal(tenant->gpu_limits[MEMORY_DEVICE], 3ULL << 29);
 	assert_int_equal(tenant->gpu_groups,
 			 GPU_GROUP_BIT(GPU_GROUP_COMPUTE) | GPU_GROUP_BIT(GPU_GROUP_VIDEO));
 	assert_int_equal(tenant->gpu_command_count, ARRAY_SIZE(commands));
@@ -136,9 +136,10 @@ static void warns_once_or_not_at_all(void **state)
 		{ "version: 1\ntenants: []", "2:10", "nothing is guarded" },
 		{ TENANT "\n  - {name: b, match: {cgroup: /a}}", "6:31", "\"a\" comes first" },
 		{ "version: 1\ntenants: [{name: a, match: {cgroup: /}}]", "2:37", "host's own" },
-		{ TENANT "gpu: {memory: 1Gi}", "5:19", "not enforced by this release" },
-		{ TENANT "gpu: &g {memory: 1Gi}\n  - {name: b, match: {cgroup: /b}, gpu: *g}",
-		  "5:22", "not enforced" },
+		{ TENANT "gpu: {memory: 1Gi}\n    rules: {gpu.quota: off}", "5:19",
+		  "gpu.quota is off" },
+		{ TENANT "gpu: &g {memory: 1Ki}\n  - {name: b, match: {cgroup: /b}, gpu: *g}",
+		  "5:22", "less than 1 MiB" },
 		{ TENANT "respond: kill", "5:14", "no effect in audit mode" },
 		{ TENANT_UNDER("respond: kill\n"), "2:10", "no effect in audit mode" },
 		{ TENANT_UNDER("rules: {gpu.ioctl: kill}\n"), "2:20", "no effect in audit mode" },

@@ -63,10 +63,10 @@ expect 'the event names the fraction that would fit' server ENOMEM gpu.quota den
 expect 'an agent has 16 GiB' agent ENOMEM gpu.quota denied '"limit":17179869184' try on 0 alloc heap 1 17G
 
 echo 1 >/sys/module/nvidia/parameters/reverse_instances
-spawn deny try on 0 alloc class 1 768M mark /tmp/holding hold
+spawn deny try on 1 alloc class 1 768M mark /tmp/holding hold
 eventually test -e /tmp/holding
 kill -9 "$(guard_pid)"
-same 'the quota holds with the daemon dead' "$(outcome deny try on 0 alloc class 1 512M)" ENOMEM
+same 'the quota holds with the daemon dead' "$(outcome deny try on 1 alloc class 1 512M)" ENOMEM
 guard_start
 same 'the ledger survives a restart, and names the GPU by its node' "$(used deny)" '[["nvidia1",805306368]]'
 matches 'status shows use against the quota' "$(gpuguard status)" '*memory  768 MiB of 1 GiB on nvidia1*'
