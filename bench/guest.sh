@@ -13,7 +13,7 @@ rows=(
 	'GPU control with nested arguments|tenant|3200|nested'
 )
 [[ ! -e /proc/driver/nvidia/sim ]] || rows+=(
-	'GPU export, entered in the ledger|tenant|-|export'
+	'GPU export, entered in the ledger|tenant|3200|export'
 	'GPU allocation and free|tenant|-|allocate'
 )
 

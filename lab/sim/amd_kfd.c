@@ -15,7 +15,8 @@ struct export_args {
 };
 
 /* Like the real one, it does not check that the render node is that GPU's. */
-static int acquire(struct amd_file *file, const struct kfd_ioctl_acquire_vm_args *args)
+static __attribute__((noipa)) int kfd_ioctl_acquire_vm(struct file *unused, struct amd_file *file,
+						       const struct kfd_ioctl_acquire_vm_args *args)
 {
 	struct file *node __free(fput) = fget(args->drm_fd);
 	u32 gpu = args->gpu_id - AMD_GPU_ID(0);
@@ -49,7 +50,7 @@ static int dispatch(struct file *file, unsigned int number, void *data)
 
 	switch (number) {
 	case _IOC_NR(AMDKFD_IOC_ACQUIRE_VM):
-		return acquire(state, data);
+		return kfd_ioctl_acquire_vm(file, state, data);
 	case _IOC_NR(AMDKFD_IOC_ALLOC_MEMORY_OF_GPU):
 		return kfd_ioctl_alloc_memory_of_gpu(file, state, data);
 	case _IOC_NR(AMDKFD_IOC_FREE_MEMORY_OF_GPU):

@@ -73,8 +73,9 @@ struct gpu_file {
 	__u64 last_unmapped;
 	__s32 holds;
 	__s32 anchors;
-	__u32 rdev; /* 0 for a dma-buf */
-	__u32 reserved;
+	__u32 rdev;        /* 0 for a dma-buf */
+	__u16 seen_opened; /* so the ledger has its whole history */
+	__u16 has_partial_mappings;
 };
 
 /* An RM client, whose handle is its own, or a device or subdevice. */

@@ -80,7 +80,8 @@ static __always_inline struct call *call_begin(tenancy_t actor, __u64 file, __u3
 		call = call_find();
 	if (!call)
 		return NULL;
-	if (call->phase == CALL_IN_DRIVER && call->request.op != REQUEST_BUFFER)
+	/* AMD's calls have no probe at their end. */
+	if (call->phase == CALL_IN_DRIVER && call->kind < GPU_KIND_KFD)
 		counter_raise(COUNTER_UNSETTLED_CALLS);
 	call_end(call);
 	if (call->file != file || call->version_text != version_text) {

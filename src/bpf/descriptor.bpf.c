@@ -18,9 +18,15 @@ __noinline int gpu_device_refuses(tenancy_t actor, __u32 rdev, enum event_op op)
 __noinline int gpu_file_opened(tenancy_t actor, __u64 file)
 {
 	struct owner owner = {};
+	struct gpu_file *entry;
 
 	owner_identify(actor, &owner);
-	return gpu_file_adopt(file, &owner);
+	gpu_file_adopt(file, &owner);
+	entry = gpu_file_find(file);
+	if (!entry)
+		return false;
+	entry->seen_opened = true;
+	return true;
 }
 
 /* A dma-buf is never opened. It belongs to whoever made it in a GPU call. */

@@ -116,6 +116,11 @@ static __always_inline long argument_read(struct call *call, __u64 address, bool
 	return error;
 }
 
+static __always_inline bool fuzz_refuses(struct call *call, enum failure failure)
+{
+	return fuzz_check(call, failure, 0) && call_respond(call);
+}
+
 static __always_inline int call_judge(struct call *call)
 {
 	enum listing listing;
@@ -127,12 +132,13 @@ static __always_inline int call_judge(struct call *call)
 	}
 
 	listing = command_check(call);
-	if (listing && call_respond(call)) {
-		if (fuzz_check(call,
-			       listing == COMMAND_UNKNOWN ? FAILURE_MALFORMED : FAILURE_FORBIDDEN,
-			       0))
-			call_respond(call);
-		return -EPERM;
+	if (listing) {
+		bool refused = call_respond(call);
+
+		if (fuzz_refuses(call, listing == COMMAND_UNKNOWN ? FAILURE_MALFORMED
+								  : FAILURE_FORBIDDEN) ||
+		    refused)
+			return -EPERM;
 	}
 
 	if ((call->kind == GPU_KIND_KFD && kfd_gpu_refuses(call)) ||
@@ -161,6 +167,7 @@ static __always_inline int call_check(struct call *call, __u64 address, bool sle
 		counter_raise(COUNTER_UNREADABLE_ARGUMENTS);
 		call->checked = true;
 		call->request.kind = call->kind;
+		fuzz_refuses(call, FAILURE_MALFORMED);
 		return command_check(call) && call_respond(call) ? -EPERM : -EFAULT;
 	}
 	return call_judge(call);

@@ -34,6 +34,13 @@ static __always_inline struct gpu_file *gpu_file_find(__u64 file)
 	return bpf_map_lookup_elem(&gpu_files, &file);
 }
 
+static __always_inline bool gpu_file_is_older(__u64 file)
+{
+	const struct gpu_file *entry = gpu_file_find(file);
+
+	return !entry || !entry->seen_opened;
+}
+
 int boundary_of(__u64 cgroup, tenancy_t tenancy, struct boundary *ret);
 
 /* Describes the current task, and makes sure that its boundary has a usage. */

@@ -5,10 +5,10 @@
  */
 #include "bpf/call.h"
 
-#define NV_ERR_INSUFFICIENT_RESOURCES 0x1a
-#define NV_ERR_INSUFFICIENT_PERMISSIONS 0x1b
-#define NV_ERR_NO_MEMORY 0x51
-#define NV_ERR_NOT_SUPPORTED 0x56
+#define NV_ERR_INVALID_FIRST 0x1d
+#define NV_ERR_INVALID_STATE 0x40
+#define NV_ERR_INVALID_LAST 0x4b
+#define NV_ERR_OBJECT_NOT_FOUND 0x57
 
 /* The driver may round a size up to a huge page, and pad it. */
 #define ROUNDING_MAX (4 << 20)
@@ -155,13 +155,13 @@ __noinline int answer_read(struct call *call)
 	return 0;
 }
 
+/* Clients poll on many of the other statuses, such as "not ready". */
 static __always_inline enum failure status_failure(__u32 status)
 {
-	return status == NV_ERR_NOT_SUPPORTED || status == NV_ERR_NO_MEMORY ||
-			       status == NV_ERR_INSUFFICIENT_RESOURCES ||
-			       status == NV_ERR_INSUFFICIENT_PERMISSIONS
-		       ? FAILURE_PROBE
-		       : FAILURE_MALFORMED;
+	bool invalid = status >= NV_ERR_INVALID_FIRST && status <= NV_ERR_INVALID_LAST &&
+		       status != NV_ERR_INVALID_STATE;
+
+	return invalid || status == NV_ERR_OBJECT_NOT_FOUND ? FAILURE_MALFORMED : FAILURE_PROBE;
 }
 
 SEC("kprobe")

@@ -95,6 +95,9 @@ __noinline int quota_check(struct call *call)
 		return false;
 
 	call_found(call, CHECK_QUOTA, OP_GPU_QUOTA, size);
+
+	/* The devices of an older process could be any number of GPUs. */
+	call->finding.audit_only |= call->bucket == BUCKET_UNKNOWN && gpu_file_is_older(call->file);
 	call->finding.arg[0] = call->bucket;
 	call->finding.arg[2] = used;
 	call->finding.arg[3] = limit;

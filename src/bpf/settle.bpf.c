@@ -199,15 +199,26 @@ static long note_gpu(__u32 index, void *context)
 __noinline int mapping_add(struct call *call, __u64 block)
 {
 	struct list gpus = { .first = unknown_zero };
-	const struct hold *earlier;
+	const struct hold *earlier, *range;
+	struct gpu_file *file;
 
 	if (!call)
 		return false;
+	file = gpu_file_find(call->file);
 	gpus.items = call->driver_copy + UVM_GPU_LIST;
 	if (call->request.nested_size)
 		bpf_loop(bounded(QUAD(&call->nested, 0), UVM_GPUS_MAX), note_gpu, &gpus, 0);
 	if (!block)
-		return hold_unmap(&(struct hold_key){ call->file, call->request.base, call->request.size }, gpus.first);
+		return hold_unmap(
+			&(struct hold_key){ call->file, call->request.base, call->request.size },
+			gpus.first);
+	range = hold_find(call->file, call->request.base, 0);
+	if (file && (!range || range->extent != call->request.size)) {
+		/* The free of a range that the ledger lacks would not give it back. */
+		if (!file->seen_opened)
+			return block_put(block);
+		file->has_partial_mappings = true;
+	}
 	earlier = hold_find(call->file, call->request.base, call->request.size);
 	return file_hold_add(call->file, call->request.base, call->request.size, block,
 			     gpus.first | (earlier ? earlier->extent : 0));
@@ -220,6 +231,7 @@ __noinline int mappings_drop(struct call *call)
 	const struct hold *range;
 	struct sweep sweep = {};
 	__u64 length;
+	bool exact;
 
 	if (!call)
 		return 0;
@@ -236,8 +248,10 @@ __noinline int mappings_drop(struct call *call)
 	sweep.start = call->request.base;
 	sweep.end = sweep.start + length;
 	file = gpu_file_find(call->file);
-	if (length && file && file->holds &&
-	    !hold_unmap(&(struct hold_key){ call->file, sweep.start, length }, sweep.gpus))
+	if (!length || !file || !file->holds)
+		return 0;
+	exact = hold_unmap(&(struct hold_key){ call->file, sweep.start, length }, sweep.gpus);
+	if (file->has_partial_mappings && (!exact || call->request.op == REQUEST_FREE_RANGE))
 		holds_sweep(&sweep);
 	return 0;
 }

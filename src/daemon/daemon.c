@@ -173,18 +173,30 @@ static void on_event(void *context, const json_t *event)
 }
 
 /* The kernel cannot refuse a tenant that pulls an outside process into its cgroup. Undo it. */
-static void on_record(void *context __attribute__((unused)), const struct event_record *record)
+static void capture_undo(const struct event_record *record)
 {
 	int r;
 
 	/* After an outage the pid may be another process's. */
-	if (record->op != OP_CGROUP_CAPTURE || record->verdict == VERDICT_AUDITED ||
+	if (record->verdict == VERDICT_AUDITED ||
 	    clock_ns(CLOCK_BOOTTIME) - (int64_t)record->boot_ns > 5 * NS_PER_S)
 		return;
 	r = cgroup_move_to_id(record->other.pid, record->arg[0]);
 	if (r < 0 && r != -ESRCH)
 		log_line("cannot move process %u back to its cgroup: %s", record->other.pid,
 			 strerror(-r));
+}
+
+static void on_record(void *context, const struct event_record *record)
+{
+	struct daemon *daemon = context;
+
+	if (record->op == OP_CGROUP_CAPTURE)
+		capture_undo(record);
+
+	/* NVML's share of the use may be out of date. */
+	if (record->op == OP_GPU_QUOTA)
+		reconciler_hurry(daemon->reconciler);
 }
 
 static void daemon_refresh_paths(struct daemon *daemon)

@@ -212,6 +212,12 @@ void reconciler_tick(struct reconciler *reconciler, bool wanted)
 		child_start(reconciler);
 }
 
+void reconciler_hurry(struct reconciler *reconciler)
+{
+	if (reconciler->row_count)
+		reconciler->age = INTERVAL_S;
+}
+
 const char *reconciler_state(const struct reconciler *reconciler)
 {
 	return reconciler->state;

@@ -15,5 +15,8 @@ void reconciler_free(struct reconciler *reconciler);
 /* Once a second. NVML is asked only while wanted. */
 void reconciler_tick(struct reconciler *reconciler, bool wanted);
 
+/* Asks again at the next tick. */
+void reconciler_hurry(struct reconciler *reconciler);
+
 /* "unused", "absent", "failed" or "reconciled". */
 const char *reconciler_state(const struct reconciler *reconciler);

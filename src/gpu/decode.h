@@ -53,6 +53,8 @@ enum {
 	KFD_ALLOC = 0x16,
 	KFD_DMABUF_INFO = 0x1c,
 	KFD_IMPORT_DMABUF = 0x1d,
+	KFD_SMI_EVENTS = 0x1f,
+	KFD_AVAILABLE_MEMORY = 0x23,
 	KFD_EXPORT_DMABUF = 0x24,
 	DRM_PRIME_EXPORT = 0x2d,
 	DRM_PRIME_IMPORT = 0x2e,
@@ -131,7 +133,8 @@ DECODER __u32 request_outer_size(enum gpu_kind kind, __u32 word)
 		return uvm_outer_size(word);
 	case GPU_KIND_KFD:
 		wanted = number == KFD_ACQUIRE_VM || number == KFD_ALLOC ||
-			 number == KFD_DMABUF_INFO || number == KFD_IMPORT_DMABUF;
+			 number == KFD_DMABUF_INFO || number == KFD_IMPORT_DMABUF ||
+			 number == KFD_SMI_EVENTS || number == KFD_AVAILABLE_MEMORY;
 		break;
 	case GPU_KIND_DRM:
 		wanted = (word & IOC_IN) && (number == DRM_PRIME_IMPORT ||
@@ -443,6 +446,12 @@ DECODER void kfd_decode(struct request *r, const union request_outer *outer)
 		break;
 	case KFD_IMPORT_DMABUF:
 		r->fd = (__s32)WORD(outer, 20);
+		break;
+	case KFD_SMI_EVENTS:
+		r->gpu = WORD(outer, 0);
+		break;
+	case KFD_AVAILABLE_MEMORY:
+		r->gpu = WORD(outer, 8);
 		break;
 	case KFD_EXPORT_DMABUF:
 		r->is_dma = true;

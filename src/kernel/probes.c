@@ -145,6 +145,7 @@ static int amd_place(struct placing *placing)
 	return probe_place(placing, bpf->progs.probe_buffer_free, "amdgpu_bo_release_notify", 0, 0)
 	       ?: probe_place(placing, bpf->progs.probe_buffer_new, "ttm_bo_init_reserved", 0, 0)
 	       ?: probe_place(placing, bpf->progs.probe_enter, "kfd_ioctl_alloc_memory_of_gpu", 0, 2)
+	       ?: probe_place(placing, bpf->progs.probe_enter, "kfd_ioctl_acquire_vm", 0, 2)
 	       ?: probe_place(placing, bpf->progs.probe_enter, "amdgpu_gem_create_ioctl", 0, 1)
 	       ?: probe_place(placing, bpf->progs.probe_enter, "amdgpu_gem_userptr_ioctl", 0, 1);
 }

@@ -48,11 +48,20 @@ struct rm_client {
 
 /* The ways to ask for memory. Those from ROUTE_SYSTEM on give host memory, and the last two none.
  */
-#define ROUTES(X)                                                                         \
-	X(class)                                                                          \
-	X(class64)                                                                        \
-	X(heap) X(range) X(tiled) X(system) X(egm) X(heap_host) X(heap_pages) X(old_host) \
-		X(old_pages) X(virtual) X(heap_virtual)
+#define ROUTES(X)                          \
+	X(class)        /* NVOS21 */       \
+	X(class64)      /* NVOS64 */       \
+	X(heap)         /* function 2 */   \
+	X(range)        /* function 14 */  \
+	X(tiled)        /* function 6 */   \
+	X(system)       /* class 0x3e */   \
+	X(egm)          /* class 0x42 */   \
+	X(heap_host)    /* function 2 */   \
+	X(heap_pages)   /* function 27 */  \
+	X(old_host)     /* ALLOC_MEMORY */ \
+	X(old_pages)    /* ALLOC_MEMORY */ \
+	X(virtual)      /* class 0x50a0 */ \
+	X(heap_virtual) /* function 2 */
 #define AS_ROUTE(name) ROUTE_##name,
 
 enum route {

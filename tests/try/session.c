@@ -156,6 +156,14 @@ ACTION(uvm_map, 2, "CLIENT HANDLE [STEP...]")
 		args + 2);
 }
 
+/* The whole range on one GPU, and part of it on another. */
+ACTION(uvm_map_twice, 1, "HANDLE [STEP...]")
+{
+	uint32_t handle = number(args[0]);
+
+	return then(uvm_range(uvm_fd(), UVM_BASE(handle), 8192) ?: uvm_map(uvm, UVM_BASE(handle), 8192, client.handle, handle, 0) ?: uvm_map(uvm, UVM_BASE(handle), 4096, client.handle, handle, 1), args + 1);
+}
+
 ACTION(debugger, 1, "CLIENT")
 {
 	return rm_alloc(client, DEVICE, 200, 0x83de,

@@ -24,12 +24,15 @@
 #define DEVICE 100 /* and 101; the subdevices are 102 and 103 */
 #define PAGE 4096ULL
 
-#define STEPS(X)                                                                                 \
-	X(alloc, 30)                                                                             \
-	X(free, 10)                                                                              \
-	X(dup, 12) X(export, 5) X(import, 5) X(export_two, 3) X(import_two, 3) X(dma_buf, 2)     \
-		X(uvm_map, 8) X(uvm_unmap, 3) X(uvm_free, 3) X(free_parent, 2) X(free_client, 1) \
-			X(close_client, 1) X(close_file, 3) X(close_uvm, 1) X(fork, 2) X(kill, 1)
+/* X(name, weight) */
+/* clang-format off */
+#define STEPS(X) \
+	X(alloc, 30) X(free, 10) X(dup, 12) X(export, 5) \
+	X(import, 5) X(export_two, 3) X(import_two, 3) X(dma_buf, 2) \
+	X(uvm_map, 8) X(uvm_unmap, 3) X(uvm_free, 3) X(free_parent, 2) \
+	X(free_client, 1) X(close_client, 1) X(close_file, 3) X(close_uvm, 1) \
+	X(fork, 2) X(kill, 1)
+/* clang-format on */
 #define AS_STEP(name, weight) STEP_##name,
 #define AS_WEIGHT(name, weight) weight,
 #define AS_NAME(name, weight) #name,

@@ -57,7 +57,7 @@ static void write_tenants(struct buffer *buffer, int count)
 {
 	add(buffer, "version: 1\ntenants:\n");
 	for (int i = 0; i < count; i++)
-		add(buffer, "- {name: t%d, match: {cgroup: /%d}, gpu: {memory: 1Gi}}\n", i, i);
+		add(buffer, "- {name: t%d, match: {cgroup: /%d}, gpu: {memory: 1Ki}}\n", i, i);
 }
 
 static void write_paths(struct buffer *buffer, int count)

@@ -10,6 +10,7 @@ vram=1 gtt=2 gem_vram=4
 allowed 'its own GPU works' deny "${on[@]}" kfd_alloc $vram 1G
 refused "another's render node" gpu.device gpu_open EPERM try open /dev/dri/renderD129
 refused "another's GPU through KFD" gpu.device gpu_use EPERM try amd 0 1
+refused "another's GPU's events" gpu.device gpu_use EPERM try request /dev/kfd 0xc0084b1f 0x1001 0
 refused 'a card node' gpu.device gpu_use EPERM try request /dev/dri/card0 0xc0406400 0 0
 
 undo() { before=$(</sys/module/amdgpu/parameters/calls); }

@@ -4,7 +4,7 @@
 gpuguard off >/dev/null
 mkdir -p /tmp/lib
 ln -sf /usr/local/bin/nvml.so /tmp/lib/libnvidia-ml.so.1
-spawn deny try on 0 alloc class 1 768M mark /tmp/older await /tmp/go alloc class 2 1M mark /tmp/more hold
+spawn deny try on 0 alloc class 1 768M mark /tmp/older await /tmp/go alloc class 2 768M alloc class 3 768M mark /tmp/more hold
 eventually test -e /tmp/older
 echo "0 $SPAWNED $((768 << 20))" >/run/test/nvml
 
@@ -16,7 +16,7 @@ check "status has NVML's figure" eventually deny_uses '["reconciled",805306368,0
 refused 'what fits only by the ledger' gpu.quota gpu_allocate ENOMEM try on 0 alloc class 1 512M
 allowed 'what fits by both is granted' deny try on 0 alloc class 1 256M
 touch /tmp/go
-check 'the older process goes on allocating' eventually test -e /tmp/more
+check 'the older process is not held to a limit on an unknown GPU' eventually test -e /tmp/more
 
 : >/run/test/nvml
 kill "$SPAWNED"

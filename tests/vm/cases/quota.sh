@@ -53,6 +53,8 @@ a dma-buf|dma_buf 1 1G 30|close 30
 a UVM mapping|uvm_map 0 1|uvm_free 1
 EOT
 
+fits 'freeing a range drops a smaller mapping in it too' "${full[@]}" uvm_map_twice 1 uvm_free 1 free 1 "${again[@]}"
+
 fits 'managed memory has a limit of its own' "${full[@]}" managed 1 64M
 over 'and is refused past it' managed 1 64M managed 2 4K
 fits 'unmapping part of it gives that back' managed 1 64M unmanage 1 16M managed 2 16M
