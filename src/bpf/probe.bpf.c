@@ -7,7 +7,7 @@
 
 #define NV_ERR_INVALID_FIRST 0x1d
 #define NV_ERR_INVALID_STATE 0x40
-#define NV_ERR_INVALID_LAST 0x4b
+#define NV_ERR_INVALID_LAST 0x44
 #define NV_ERR_OBJECT_NOT_FOUND 0x57
 
 /* The driver may round a size up to a huge page, and pad it. */
