@@ -89,7 +89,9 @@ u32 sim_alloc(struct sim_file *file, struct nv_new_object *new, u64 params_addre
 	void *params __free(kfree) = NULL;
 	u32 status;
 
-	WRITE_ONCE(sim_stats.last_class, class ? class->id : new->class);
+	/* Anyone who looks at the GPUs makes these two, the guard included. */
+	if (!class || (class->kind != SIM_CLIENT && class->kind != SIM_DEVICE))
+		WRITE_ONCE(sim_stats.last_class, new->class);
 	if (!class)
 		return NV_ERR_INVALID_CLASS;
 	new->class = class->id;
