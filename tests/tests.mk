@@ -9,7 +9,7 @@ SAN_LIBRARY := $(B)/san/libgpuguard.a
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(B)/unit/%,$(wildcard tests/unit/*_test.c))
 FUZZERS := $(patsubst tests/fuzz/%.c,$(B)/fuzz/%,$(wildcard tests/fuzz/*_fuzz.c))
 GUEST_TOOLS := $(B)/guest/try $(B)/guest/opcost \
-	$(B)/guest/cuinit $(B)/guest/nvml.so
+	$(B)/guest/cuinit $(B)/guest/nvml.so $(B)/guest/marker.so
 
 $(B)/san/%.o: %.c | $(DEPS) $(COMMANDS)
 	@mkdir -p $(@D)

@@ -84,6 +84,16 @@ enum event_op {
 
 	OP_GPU_QUOTA, /* arg: the enum bucket, then the bytes asked for, in use and allowed */
 
+	/* path is the file. hook.write and hook.mount also use the OP_FILE_ and mount operations.
+	 */
+	OP_EXEC_NEW,
+	OP_ESCAPE,
+	OP_HOST_PROGRAM, /* arg[0]: the OP_FILE_ operation */
+	OP_HOOK_EXEC,
+	OP_HOOK_MAP,
+	OP_HOOK_BIND, /* path: the link */
+	OP_HOOK_RUN,  /* arg[0]: the hook's id in its notes; arg[1]: its enum hook_stage */
+
 	OP_COUNT,
 };
 
@@ -125,7 +135,7 @@ struct event_record {
 	struct event_task process;
 	struct event_task other;
 	struct event_task ancestors[EVENT_ANCESTORS]; /* the parent first */
-	char container[100]; /* name of the container's cgroup; empty if not known as a container */
+	char container[100]; /* its id, or the name of its cgroup; empty outside a container */
 
 	/* A path is its components, leaf first, each ended by a NUL. The root is "\0". */
 	char path[768];

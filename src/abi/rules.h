@@ -16,27 +16,37 @@
 	X(RULE_GPU_MMAP, "gpu.mmap")                 \
 	X(RULE_GPU_DMA, "gpu.dma")                   \
 	X(RULE_GPU_RACE, "gpu.race")                 \
-	X(RULE_GPU_FUZZ, "gpu.fuzz")
+	X(RULE_GPU_FUZZ, "gpu.fuzz")                 \
+	X(RULE_FILE_ESCAPE, "file.escape")           \
+	X(RULE_HOOK_CODE, "hook.code")               \
+	X(RULE_HOOK_WRITE, "hook.write")             \
+	X(RULE_HOOK_MOUNT, "hook.mount")             \
+	X(RULE_HOOK_RUN, "hook.run") /* no rule, but the record of a hook */
 
 /* X(id, rule). A check is a case of a rule that a profile can treat on its own. */
-#define CHECKS(X)                                                                          \
-	X(CHECK_EXEC, RULE_PROCESS_EXEC) /* a program outside the allow-list */            \
-	X(CHECK_FILELESS, RULE_PROCESS_FILELESS)                                           \
-	X(CHECK_REACH, RULE_PROCESS_SNOOP)      /* signal or inspect an outside process */ \
-	X(CHECK_ATTACH, RULE_PROCESS_SNOOP)     /* attach to an outside process */         \
-	X(CHECK_ATTACH_OWN, RULE_PROCESS_SNOOP) /* attach to one of the tenant's own */    \
-	X(CHECK_PRIVILEGE, RULE_PRIVILEGE)                                                 \
-	X(CHECK_SUDO, RULE_PRIVILEGE)                                                      \
-	X(CHECK_PRIVATE, RULE_FILE_PRIVATE)                                                \
-	X(CHECK_DEVICE, RULE_GPU_DEVICE)                                                   \
-	X(CHECK_IOCTL, RULE_GPU_IOCTL)                                                     \
-	X(CHECK_TAMPER, RULE_GUARD_TAMPER)                                                 \
-	X(CHECK_QUOTA, RULE_GPU_QUOTA)                                                     \
-	X(CHECK_SHARE, RULE_GPU_SHARE)                                                     \
-	X(CHECK_MMAP, RULE_GPU_MMAP)                                                       \
-	X(CHECK_DMA, RULE_GPU_DMA)                                                         \
-	X(CHECK_RACE, RULE_GPU_RACE)                                                       \
-	X(CHECK_FUZZ, RULE_GPU_FUZZ)
+#define CHECKS(X)                                                                           \
+	X(CHECK_EXEC, RULE_PROCESS_EXEC) /* a program outside the allow-list */             \
+	X(CHECK_FILELESS, RULE_PROCESS_FILELESS)                                            \
+	X(CHECK_REACH, RULE_PROCESS_SNOOP)      /* signal or inspect an outside process */  \
+	X(CHECK_ATTACH, RULE_PROCESS_SNOOP)     /* attach to an outside process */          \
+	X(CHECK_ATTACH_OWN, RULE_PROCESS_SNOOP) /* attach to one of the tenant's own */     \
+	X(CHECK_PRIVILEGE, RULE_PRIVILEGE)                                                  \
+	X(CHECK_SUDO, RULE_PRIVILEGE)                                                       \
+	X(CHECK_PRIVATE, RULE_FILE_PRIVATE)                                                 \
+	X(CHECK_DEVICE, RULE_GPU_DEVICE)                                                    \
+	X(CHECK_IOCTL, RULE_GPU_IOCTL)                                                      \
+	X(CHECK_TAMPER, RULE_GUARD_TAMPER)                                                  \
+	X(CHECK_QUOTA, RULE_GPU_QUOTA)                                                      \
+	X(CHECK_SHARE, RULE_GPU_SHARE)                                                      \
+	X(CHECK_MMAP, RULE_GPU_MMAP)                                                        \
+	X(CHECK_DMA, RULE_GPU_DMA)                                                          \
+	X(CHECK_RACE, RULE_GPU_RACE)                                                        \
+	X(CHECK_FUZZ, RULE_GPU_FUZZ)                                                        \
+	X(CHECK_DRIFT, RULE_PROCESS_EXEC) /* a program that did not come with the image */  \
+	X(CHECK_ESCAPE, RULE_FILE_ESCAPE)                                                   \
+	X(CHECK_HOOK_CODE, RULE_HOOK_CODE) /* these three are the host's, not a tenant's */ \
+	X(CHECK_HOOK_WRITE, RULE_HOOK_WRITE)                                                \
+	X(CHECK_HOOK_MOUNT, RULE_HOOK_MOUNT)
 
 #define AS_ENUM(id, ...) id,
 
@@ -47,6 +57,8 @@ enum rule {
 enum check {
 	CHECKS(AS_ENUM) CHECK_COUNT
 };
+
+#define CHECK_IS_HOOK(check) ((check) >= CHECK_HOOK_CODE && (check) <= CHECK_HOOK_MOUNT)
 
 /* What the policy asks for when a check fires, in order of severity. */
 enum action {

@@ -6,8 +6,8 @@
 #include "abi/event.h"
 #include "abi/rules.h"
 
-/* Covers this file, event.h, ledger.h and request.h. A change of layout needs a new version and a
- * migration. */
+/* Covers this file, event.h, container.h, ledger.h and request.h. A change of layout needs a new
+ * version and a migration. */
 #define STATE_VERSION 1
 
 #define TENANT_NAME_SIZE 64
@@ -17,7 +17,8 @@
  * policy may have tenants, so that the outgoing and incoming policies never need to share one.
  */
 #define TENANTS_MAX 1024
-#define ROSTER_SLOTS (2 * TENANTS_MAX + 1)
+#define TENANTS_WITH_DEFAULT (TENANTS_MAX + 1)
+#define ROSTER_SLOTS (2 * TENANTS_WITH_DEFAULT + 1)
 #define TENANT_HOST 0         /* in no tenant */
 #define TENANT_GUARD 0xfffe   /* the daemon and its files */
 #define TENANT_SEVERAL 0xffff /* a file that more than one tenant has a claim on */
@@ -25,7 +26,7 @@
 #define RULE_SLOTS 24
 #define FOLD_SLOTS 1024
 #define STRAYS_MAX 16384
-#define STRAY_FILTER_SIZE 1024
+#define PROCESS_MARKS 4096
 #define EVENT_RING_SIZE (4 << 20)
 
 /* X(id, name). Append only. */
@@ -37,7 +38,9 @@
 	X(COUNTER_STRAYS_FULL, "stray_table_full")              \
 	X(COUNTER_KILLS_FAILED, "kills_failed")                 \
 	X(COUNTER_UNSETTLED_CALLS, "unsettled_calls")           \
-	X(COUNTER_LEDGER_FULL, "ledger_full")
+	X(COUNTER_LEDGER_FULL, "ledger_full")                   \
+	X(COUNTER_ROLES_FULL, "container_table_full")           \
+	X(COUNTER_NOTES_LOST, "notes_lost")
 
 enum counter {
 	COUNTERS(AS_ENUM) COUNTER_COUNT
@@ -49,7 +52,7 @@ struct state {
 	__u64 generation; /* policies applied so far */
 	__s64 strays;     /* entries in the stray table; while 0, nobody looks there */
 	__u64 counters[32];
-	__s32 stray_filter[STRAY_FILTER_SIZE]; /* the same count, by pid */
+	__s32 marks[PROCESS_MARKS]; /* strays and roles, counted by pid */
 };
 
 /* One tenant's use of the event ring for one rule. */
@@ -76,6 +79,13 @@ struct roster_entry {
 struct fold {
 	__u64 word; /* tag << 32 | repeats; 0 while free */
 	struct event_record held;
+};
+
+/* The generation tells a claimed inode from a later one that got its number. */
+struct file_id {
+	__u64 ino;
+	__u32 dev;
+	__u32 generation;
 };
 
 /* A process, in a way that is never reused and that exec does not change. */

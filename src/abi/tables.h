@@ -8,6 +8,7 @@
 
 #include <linux/types.h>
 
+#include "abi/container.h"
 #include "abi/gpu.h"
 #include "abi/ledger.h"
 #include "abi/state.h"
@@ -21,6 +22,7 @@
 #define CLAIMS_MAX 65536
 #define COMMANDS_MAX 8192
 #define PEERS_MAX 8192
+#define PLACES_MAX 4096
 #define INODE_FILTER_BITS (1 << 20)
 #define DEVICE_FILTER_BITS (1 << 12)
 
@@ -28,6 +30,7 @@ struct tenant_config {
 	__u32 serial;    /* as in the roster; 0 if the policy has no tenant in this slot */
 	__u32 exec_node; /* root of the allow-list's paths; its whole names are under the next id */
 	__u32 gpu_groups;
+	__u32 rank; /* its place in the policy */
 	__u8 actions[CHECK_COUNT];
 	__u8 per_container; /* each container is a boundary of its own */
 	__u64 gpu_devices[(GPU_MINORS + 63) / 64];
@@ -69,13 +72,7 @@ struct name_value {
 	__u16 tenant; /* cgroups */
 	__u8 is_file; /* programs: this very path is listed */
 	__u8 is_tree; /* programs: everything below it is */
-};
-
-/* The generation tells a claimed inode from a later one that got its number. */
-struct file_id {
-	__u64 ino;
-	__u32 dev;
-	__u32 generation;
+	__u32 place;  /* a name in a place's folder: its flags */
 };
 
 struct claim_key {
@@ -88,6 +85,24 @@ struct claim {
 	__u16 route;        /* whose files this folder or symlink leads to, so it must stay */
 	__u8 read_only;     /* one of the guard's own files */
 	__u8 holds_private; /* in the entry for a file system */
+};
+
+enum {
+	PLACE_RUNTIME = 1 << 0,
+	PLACE_WRITABLE = 1 << 1, /* to hooks; for a folder, with all below it */
+	PLACE_PROGRAMS = 1 << 2, /* a folder of the host's programs */
+};
+
+/* A file or folder of the host that means something to the container rules. By struct claim_key. */
+struct place {
+	__u32 node; /* of the names in this folder */
+	__u32 flags;
+};
+
+/* The value is the roster slot of the container's tenant. The hash has its lowest bit set. */
+struct assignment_key {
+	__u64 id_hash;
+	__u64 bank;
 };
 
 static inline __u32 device_filter_bit(__u32 dev)

@@ -51,9 +51,7 @@ __noinline int cgroup_file_refuses(tenancy_t actor, __u64 address, __u64 mount)
 	tenancy_t other = tenancy_make(TENANT_HOST, tenancy_bank(actor), 0);
 
 	if (READ(dentry, d_sb, s_magic) == CGROUP2_SUPER_MAGIC)
-		other = tenant_config(actor)->per_container
-				? actor
-				: tenant_of_cgroup(cgroup, tenancy_bank(actor));
+		other = tenant_of_cgroup(cgroup, tenancy_bank(actor));
 	if (!tenant_includes(actor, other, cgroup))
 		return cgroup_refuse(actor, OP_CGROUP_WRITE, other, address, mount);
 
@@ -72,7 +70,7 @@ static __always_inline bool stray_exists(struct task_struct *task)
 static __always_inline void strays_count(struct state *shared, const struct process_id *id, int add)
 {
 	__sync_fetch_and_add(&shared->strays, add);
-	__sync_fetch_and_add(&shared->stray_filter[id->tgid % STRAY_FILTER_SIZE], add);
+	process_mark(id->tgid, add);
 }
 
 /* Returns zero if the table is full. */
@@ -144,8 +142,7 @@ HOOK(task_alloc)
 		cgroup = clone_target();
 	if (!cgroup)
 		return false;
-	other = tenant_config(actor)->per_container ? actor
-						    : tenant_of_cgroup(cgroup, tenancy_bank(actor));
+	other = tenant_of_cgroup(cgroup, tenancy_bank(actor));
 	return !tenant_includes(actor, other, cgroup) &&
 	       cgroup_refuse(actor, OP_CGROUP_CLONE, other, 0, 0);
 }
@@ -162,7 +159,7 @@ int note_fork(void *const *args)
 		return 0;
 	from = tenant_current();
 	to = tenant_of_cgroup(task_cgroup(child), tenancy_bank(from));
-	if (tenancy_slot(from) != tenancy_slot(to) && tenant_is_sticky(from))
+	if (tenant_is_sticky(from) && !tenant_includes(from, to, task_cgroup(child)))
 		stray_note(address_of(child), from);
 	return 0;
 }
@@ -207,9 +204,11 @@ int note_move(void *const *args)
 		return 0;
 	from = tenant_of_task(task, tenancy_bank(mover));
 	to = tenant_of_cgroup(address_of(target), tenancy_bank(mover));
-	if (tenancy_slot(from) == tenancy_slot(to) || tenant_config(from)->per_container)
+	if (tenancy_slot(from) == tenancy_slot(to) &&
+	    tenant_container(task_cgroup((struct task_struct *)task), from) ==
+		    tenant_container(address_of(target), to))
 		return 0;
-	by_itself = tenancy_slot(from) == tenancy_slot(mover);
+	by_itself = tenant_includes(mover, from, task_cgroup((struct task_struct *)task));
 
 	if (!tenant_is_sticky(from) && !tenant_is_sticky(mover))
 		stray_forget((struct task_struct *)task);

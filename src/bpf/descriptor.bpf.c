@@ -1,6 +1,7 @@
 /* GPU descriptors: who opened each, gpu.device, gpu.share when one is passed on, and gpu.mmap. */
 #include "bpf/call.h"
 #include "bpf/respond.h"
+#include "bpf/role.h"
 
 #define PROT_EXEC 0x4
 #define READ_IMPLIES_EXEC 0x0400000
@@ -31,7 +32,7 @@ __noinline int gpu_file_opened(tenancy_t actor, __u64 file)
 
 /* A dma-buf is never opened. It belongs to whoever made it in a GPU call. */
 SEC("?fexit/dma_buf_export")
-int note_dma_buf(void *const *args)
+int probe_dma_buf(void *const *args)
 {
 	const struct call *call = call_find();
 	struct dma_buf *buffer = (struct dma_buf *)address_of(args[1]);
@@ -135,6 +136,13 @@ static __always_inline int managed_check(tenancy_t actor, struct file *file)
 	return 0;
 }
 
+static __always_inline bool mapping_refuses_hook(struct file *file)
+{
+	tenancy_t actor = tenant_current();
+
+	return tenancy_has_role(actor) && hook_code_refuses(actor, (__u64)file, OP_HOOK_MAP);
+}
+
 static __always_inline int mmap_check(void *const *args)
 {
 	struct file *file = (struct file *)address_of(args[0]);
@@ -142,6 +150,8 @@ static __always_inline int mmap_check(void *const *args)
 	tenancy_t actor;
 	int foreign;
 
+	if (file && ((__u64)args[1] & PROT_EXEC) && mapping_refuses_hook(file))
+		return -EPERM;
 	if (!file || (kind == GPU_KIND_COUNT && !file_may_be_known((__u64)file)))
 		return 0;
 	actor = tenant_current();
@@ -177,6 +187,8 @@ HOOK(file_mprotect)
 	if (!((__u64)args[2] & PROT_EXEC))
 		return false;
 	file = READ(area, vm_file);
+	if (file && mapping_refuses_hook(file))
+		return true;
 	if (file_kind(file) == GPU_KIND_COUNT)
 		return false;
 	actor = tenant_current();

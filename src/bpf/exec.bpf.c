@@ -1,11 +1,18 @@
 /* process.exec and process.fileless. */
+#include "bpf/escape.h"
 #include "bpf/name.h"
 #include "bpf/path.h"
 #include "bpf/respond.h"
 
+#define NS_PER_S 1000000000ULL
+
+/* From UTC to the only wall clock that BPF has. */
+__u64 tai_offset_ns;
+
 static __noinline bool exec_refuse(tenancy_t actor, __u64 file, enum event_op op)
 {
-	struct violation violation = op <= OP_EXEC_INTERPRETER
+	struct violation violation = op == OP_EXEC_NEW ? VIOLATION(actor, CHECK_DRIFT, .op = op)
+				     : op <= OP_EXEC_INTERPRETER
 					     ? VIOLATION(actor, CHECK_EXEC, .op = op)
 					     : VIOLATION(actor, CHECK_FILELESS, .op = op);
 
@@ -23,7 +30,9 @@ static __always_inline enum event_op fileless_kind(tenancy_t actor, struct file 
 	/* A memfd and a System V segment are in no folder. */
 	if (dentry->d_parent == dentry)
 		return inode->i_nlink ? OP_COUNT : OP_EXEC_MEMFD;
-	if (!inode->i_nlink)
+
+	/* A file that is mounted into a container loses its name when the host upgrades it. */
+	if (!inode->i_nlink && dentry != file->f_path.mnt->mnt_root)
 		return OP_EXEC_DELETED;
 	if (inode->i_sb->s_magic == TMPFS_MAGIC &&
 	    path_is_listed((__u64)READ(file, f_path.dentry), (__u64)READ(file, f_path.mnt),
@@ -45,26 +54,62 @@ static __always_inline bool exec_is_listed(tenancy_t actor, struct linux_binprm 
 	       name_find(node + 1, (__u64)READ(bprm, interp), NULL);
 }
 
+static __always_inline __u64 inode_changed_ns(void *inode)
+{
+	const __u32 nanoseconds = (1 << 30) - 1; /* the bits above are flags */
+
+	if (bpf_core_field_exists(struct inode___split, i_ctime_sec))
+		return READ((struct inode___split *)inode, i_ctime_sec) * NS_PER_S +
+		       (READ((struct inode___split *)inode, i_ctime_nsec) & nanoseconds);
+	if (bpf_core_field_exists(struct inode___hidden, __i_ctime))
+		return READ((struct inode___hidden *)inode, __i_ctime.tv_sec) * NS_PER_S +
+		       READ((struct inode___hidden *)inode, __i_ctime.tv_nsec);
+	return READ((struct inode___whole *)inode, i_ctime.tv_sec) * NS_PER_S +
+	       READ((struct inode___whole *)inode, i_ctime.tv_nsec);
+}
+
+/*
+ * On the container's overlay, a file is new if it is in the upper layer; the module's types may be
+ * missing, but that pointer has always come right after the inode. Anywhere else, a file is new if
+ * it has changed since the first process of the PID namespace started. Unlinking is such a change.
+ */
+__noinline int program_is_new(__u64 address)
+{
+	struct inode *inode = READ((struct file *)address, f_inode);
+	struct pid_namespace *namespace = READ(current, nsproxy, pid_ns_for_children);
+	__u64 age_ns = bpf_ktime_get_boot_ns() -
+		       READ(namespace, child_reaper, group_leader, start_boottime);
+
+	if (READ(inode, i_sb, s_magic) == OVERLAYFS_SUPER_MAGIC &&
+	    READ(inode, i_sb) == READ(current, fs, root.dentry, d_sb))
+		return read_word((void *)((__u64)inode + bpf_core_type_size(struct inode))) != 0;
+	return READ(namespace, level) && READ(inode, i_nlink) &&
+	       inode_changed_ns(inode) > bpf_ktime_get_tai_ns() - tai_offset_ns - age_ns;
+}
+
 /* Runs for a script, and again for each interpreter that it leads to. */
 HOOK_AS("", bprm_check_security, security_bprm_check)
 {
 	struct linux_binprm *bprm = args[0];
 	tenancy_t actor = tenant_current();
+	__u64 file = address_of(bprm->file);
 	enum event_op op;
-	__u64 file;
 
+	if (tenancy_has_role(actor))
+		return phase_after_exec(file, actor) == PHASE_HOOK &&
+		       hook_code_refuses(actor, file, OP_HOOK_EXEC);
+	if (current_is_container())
+		neighbour_note(bpf_get_current_task(), actor);
 	if (!tenancy_slot(actor))
 		return false;
-	file = (__u64)READ(bprm, file);
 
-	if (tenant_action(actor, CHECK_FILELESS)) {
-		op = fileless_kind(actor, bprm->file);
-		if (op != OP_COUNT && exec_refuse(actor, file, op))
-			return true;
-	}
-
-	if (!tenant_action(actor, CHECK_EXEC) || exec_is_listed(actor, bprm))
-		return false;
-	op = bprm->interp == bprm->filename ? OP_EXEC_UNLISTED : OP_EXEC_INTERPRETER;
-	return exec_refuse(actor, file, op);
+	op = tenant_action(actor, CHECK_FILELESS) ? fileless_kind(actor, bprm->file) : OP_COUNT;
+	if (op != OP_COUNT && exec_refuse(actor, file, op))
+		return true;
+	if (tenant_action(actor, CHECK_EXEC) && !exec_is_listed(actor, bprm) &&
+	    exec_refuse(actor, file,
+			bprm->interp == bprm->filename ? OP_EXEC_UNLISTED : OP_EXEC_INTERPRETER))
+		return true;
+	return op == OP_COUNT && tenant_action(actor, CHECK_DRIFT) && current_is_container() &&
+	       program_is_new(file) && exec_refuse(actor, file, OP_EXEC_NEW);
 }

@@ -4,6 +4,7 @@
  */
 #include "bpf/cgroup.h"
 #include "bpf/claim.h"
+#include "bpf/escape.h"
 #include "bpf/gpu.h"
 #include "bpf/snoop.h"
 
@@ -15,10 +16,31 @@ static __always_inline bool fs_is_cgroup(unsigned long magic)
 	return magic == CGROUP2_SUPER_MAGIC || magic == CGROUP_SUPER_MAGIC;
 }
 
-static __always_inline bool change_refuses(struct dentry *dentry, enum event_op op)
+static __always_inline bool inode_is_program(const struct inode *inode)
+{
+	return inode && (inode->i_mode & S_IFMT) == S_IFREG && (inode->i_mode & S_IXANY);
+}
+
+/* mode is that of a file that is being made, and otherwise 0. */
+static __always_inline bool role_change_refuses(tenancy_t actor, __u64 dentry, enum event_op op,
+						__u32 mode)
+{
+	if ((mode & S_IFMT) == S_IFDIR)
+		launch_see_folder(dentry);
+	else if (mode)
+		launch_see_file(dentry);
+	return hook_change_refuses(actor, dentry, 0, op, mode);
+}
+
+static __always_inline bool change_refuses(struct dentry *dentry, enum event_op op, __u32 mode)
 {
 	tenancy_t actor = tenant_current();
 
+	if (tenancy_has_role(actor))
+		return role_change_refuses(actor, address_of(dentry), op, mode);
+	if (!mode && op != OP_FILE_LINK && inode_is_program(dentry->d_inode) &&
+	    current_is_container() && program_change_refuses(actor, address_of(dentry), 0, op))
+		return true;
 	if (!tenancy_slot(actor))
 		return false;
 	if (fs_is_cgroup(dentry->d_sb->s_magic))
@@ -54,6 +76,15 @@ static __always_inline bool open_refuses_gpu(tenancy_t actor, struct file *file)
 	       tenant_action(actor, CHECK_SHARE) >= ACTION_DENY;
 }
 
+static __always_inline bool role_open_refuses(tenancy_t actor, struct file *file)
+{
+	__u64 dentry = address_of(file->f_path.dentry);
+
+	launch_see_open(dentry);
+	return hook_see_open(address_of(file), tenancy_bank(actor)) &&
+	       hook_change_refuses(actor, dentry, address_of(file->f_path.mnt), OP_FILE_WRITE, 0);
+}
+
 HOOK(file_open)
 {
 	struct file *file = args[0];
@@ -66,10 +97,19 @@ HOOK(file_open)
 	type = inode->i_mode & S_IFMT;
 	if (type == S_IFCHR && device_may_be_gpu(inode->i_rdev) && open_refuses_gpu(actor, file))
 		return true;
+	if (tenancy_has_role(actor))
+		return role_open_refuses(actor, file);
+	if ((file->f_mode & FMODE_WRITE) && inode_is_program(inode) && current_is_container() &&
+	    program_change_refuses(actor, address_of(file->f_path.dentry),
+				   address_of(file->f_path.mnt), OP_FILE_WRITE))
+		return true;
 	if (!tenancy_slot(actor))
 		return false;
 
 	sb = inode->i_sb;
+	if (current_is_container() && tenant_action(actor, CHECK_ESCAPE) &&
+	    !file_is_plainly_inside(file) && escape_refuses(actor, address_of(file)))
+		return true;
 	if (type == S_IFBLK && claim_refuses_disk(actor, address_of(file)))
 		return true;
 	if (file->f_mode & FMODE_WRITE) {
@@ -84,43 +124,44 @@ HOOK(file_open)
 
 HOOK(inode_create)
 {
-	return change_refuses(args[1], OP_FILE_CREATE);
+	return change_refuses(args[1], OP_FILE_CREATE, S_IFREG);
 }
 
 HOOK(inode_mkdir)
 {
-	return change_refuses(args[1], OP_FILE_CREATE);
+	return change_refuses(args[1], OP_FILE_CREATE, S_IFDIR);
 }
 
 HOOK(inode_mknod)
 {
-	return change_refuses(args[1], OP_FILE_CREATE);
+	return change_refuses(args[1], OP_FILE_CREATE, (__u16)(__u64)args[2]);
 }
 
 HOOK(inode_symlink)
 {
-	return change_refuses(args[1], OP_FILE_CREATE);
+	return change_refuses(args[1], OP_FILE_CREATE, S_IFLNK);
 }
 
 HOOK(inode_unlink)
 {
-	return change_refuses(args[1], OP_FILE_DELETE);
+	return change_refuses(args[1], OP_FILE_DELETE, 0);
 }
 
 HOOK(inode_rmdir)
 {
-	return change_refuses(args[1], OP_FILE_DELETE);
+	return change_refuses(args[1], OP_FILE_DELETE, 0);
 }
 
 HOOK(inode_link)
 {
-	return change_refuses(args[0], OP_FILE_LINK) || change_refuses(args[2], OP_FILE_CREATE);
+	return change_refuses(args[0], OP_FILE_LINK, 0) ||
+	       change_refuses(args[2], OP_FILE_CREATE, S_IFREG);
 }
 
 /* The target moves too, in an exchange, or is replaced. */
 HOOK(inode_rename)
 {
-	return change_refuses(args[1], OP_FILE_MOVE) || change_refuses(args[3], OP_FILE_MOVE);
+	return change_refuses(args[1], OP_FILE_MOVE, 0) || change_refuses(args[3], OP_FILE_MOVE, 0);
 }
 
 HOOK(inode_setattr)
@@ -130,28 +171,28 @@ HOOK(inode_setattr)
 	barrier_var(dentry);
 	if (!setattr_has_idmap)
 		dentry = args[0];
-	return change_refuses(dentry, OP_FILE_ATTRIBUTES);
+	return change_refuses(dentry, OP_FILE_ATTRIBUTES, 0);
 }
 
 HOOK(inode_setxattr)
 {
-	return change_refuses(args[1], OP_FILE_ATTRIBUTES);
+	return change_refuses(args[1], OP_FILE_ATTRIBUTES, 0);
 }
 
 HOOK(inode_removexattr)
 {
-	return change_refuses(args[1], OP_FILE_ATTRIBUTES);
+	return change_refuses(args[1], OP_FILE_ATTRIBUTES, 0);
 }
 
 /* Before Linux 6.2, ACLs pass through the two hooks above. */
 OPTIONAL_HOOK(inode_set_acl)
 {
-	return change_refuses(args[1], OP_FILE_ATTRIBUTES);
+	return change_refuses(args[1], OP_FILE_ATTRIBUTES, 0);
 }
 
 OPTIONAL_HOOK(inode_remove_acl)
 {
-	return change_refuses(args[1], OP_FILE_ATTRIBUTES);
+	return change_refuses(args[1], OP_FILE_ATTRIBUTES, 0);
 }
 
 /* Connecting opens no file. This covers the daemon's socket, and any in a private folder. */

@@ -52,6 +52,8 @@ MAP(state, BPF_MAP_TYPE_ARRAY, __u32, struct state, 1, BPF_F_MMAPABLE);
 MAP(roster, BPF_MAP_TYPE_ARRAY, __u32, struct roster_entry, ROSTER_SLOTS, BPF_F_MMAPABLE);
 MAP(folds, BPF_MAP_TYPE_ARRAY, __u32, struct fold, FOLD_SLOTS, BPF_F_MMAPABLE);
 MAP(strays, BPF_MAP_TYPE_HASH, struct process_id, struct stray, STRAYS_MAX, 0);
+MAP(roles, BPF_MAP_TYPE_HASH, struct process_id, struct role, ROLES_MAX, BPF_F_NO_PREALLOC);
+MAP(containers, BPF_MAP_TYPE_HASH, __u64, struct container, CONTAINERS_MAX, BPF_F_NO_PREALLOC);
 
 /* The policy. Only the daemon writes these, so they can allocate as they go. */
 MAP(names, BPF_MAP_TYPE_HASH, struct name_key, struct name_value, (BANKS * NAMES_MAX),
@@ -60,10 +62,18 @@ MAP(claims, BPF_MAP_TYPE_HASH, struct claim_key, struct claim, (BANKS * CLAIMS_M
     BPF_F_NO_PREALLOC);
 MAP(commands, BPF_MAP_TYPE_HASH, struct command_key, __u32, (BANKS * COMMANDS_MAX),
     BPF_F_NO_PREALLOC);
+MAP(assignments, BPF_MAP_TYPE_HASH, struct assignment_key, __u32, (BANKS * CONTAINERS_MAX),
+    BPF_F_NO_PREALLOC);
 
 extern struct bank banks[BANKS];
 extern volatile __u32 live_bank;
 extern struct process_id daemon_id;
+
+/* The root folder and the mount namespace of process 1. */
+extern __u64 host_root, host_namespace;
+
+/* The id of the cgroup of the daemon's container, if it has one. That counts as the host's. */
+extern __u64 own_container;
 
 /* Starts a loop's counter: from a known 0, the verifier would follow each of its values. */
 extern volatile __u32 unknown_zero;
@@ -81,6 +91,22 @@ static __always_inline void counter_raise(enum counter counter)
 
 	if (shared)
 		__sync_fetch_and_add(&shared->counters[counter], 1);
+}
+
+/* Whether the process may be a stray or have a role. */
+static __always_inline bool process_is_marked(__u32 tgid)
+{
+	const struct state *shared = state_get();
+
+	return !shared || shared->marks[OPAQUE(tgid) % PROCESS_MARKS];
+}
+
+static __always_inline void process_mark(__u32 tgid, int add)
+{
+	struct state *shared = state_get();
+
+	if (shared)
+		__sync_fetch_and_add(&shared->marks[OPAQUE(tgid) % PROCESS_MARKS], add);
 }
 
 static __always_inline bool task_is_daemon(struct task_struct *task)

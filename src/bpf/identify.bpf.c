@@ -5,6 +5,39 @@
 #include "bpf/cgroup.h"
 #include "bpf/owner.h"
 
+static long climb_to_init(__u32 index __attribute__((unused)), void *context)
+{
+	struct task_struct **task = context;
+
+	if (READ(*task, tgid) == 1)
+		return 1;
+	*task = READ(*task, real_parent);
+	return 0;
+}
+
+static long find_own_container(__u32 index, void *context)
+{
+	struct cgroup *cgroup = cgroup_ancestor(*(struct cgroup **)context, index + 1);
+
+	if (cgroup_container((__u64)cgroup))
+		own_container = READ(cgroup, kn, id);
+	return own_container != 0;
+}
+
+/* The host's root is not the daemon's own, which may be a container's. */
+SEC("syscall")
+int identify_host(void *context __attribute__((unused)))
+{
+	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
+	struct cgroup *cgroup = (struct cgroup *)task_cgroup(task);
+
+	bpf_loop(READ(cgroup, level), find_own_container, &cgroup, 0);
+	bpf_loop(1 << 16, climb_to_init, &task, 0);
+	host_root = (__u64)READ(task, fs, root.dentry);
+	host_namespace = (__u64)READ(task, nsproxy, mnt_ns);
+	return 0;
+}
+
 SEC("syscall")
 int identify(struct identify_request *request)
 {

@@ -13,8 +13,14 @@
 #define ERRNO_MAX 4095
 #define SIGKILL 9
 #define S_IFMT 0170000
+#define S_IFLNK 0120000
+#define S_IFREG 0100000
+#define S_IFDIR 0040000
+#define S_IFIFO 0010000
+#define S_IXANY 0111
 #define S_IFBLK 0060000
 #define S_IFCHR 0020000
+#define FMODE_READ 0x1
 #define FMODE_WRITE 0x2
 #define DCACHE_DISCONNECTED 0x20
 #define PF_IO_WORKER 0x10
@@ -55,6 +61,8 @@ struct qstr {
 struct super_block {
 	__u32 s_dev;
 	unsigned long s_magic;
+	struct dentry *s_root;
+	atomic_t s_active;
 };
 
 struct inode {
@@ -65,8 +73,28 @@ struct inode {
 	unsigned int i_nlink;
 	__u32 i_rdev;
 	__u32 i_generation;
+	long long i_size;
 	struct hlist_head i_dentry;
 	void *i_private;
+};
+
+struct timespec64 {
+	__s64 tv_sec;
+	long tv_nsec;
+};
+
+/* An inode's time of change, up to Linux 6.5, up to 6.10, and since. */
+struct inode___whole {
+	struct timespec64 i_ctime;
+};
+
+struct inode___hidden {
+	struct timespec64 __i_ctime;
+};
+
+struct inode___split {
+	__s64 i_ctime_sec;
+	__u32 i_ctime_nsec;
 };
 
 struct dentry {
@@ -88,11 +116,26 @@ struct mount {
 	struct mount *mnt_parent;
 	struct dentry *mnt_mountpoint;
 	struct vfsmount mnt;
+	struct mnt_namespace *mnt_ns;
 };
 
 struct path {
 	struct vfsmount *mnt;
 	struct dentry *dentry;
+};
+
+struct nameidata {
+	struct path path;
+};
+
+struct pid_namespace {
+	struct task_struct *child_reaper;
+	unsigned int level;
+};
+
+struct nsproxy {
+	struct mnt_namespace *mnt_ns;
+	struct pid_namespace *pid_ns_for_children;
 };
 
 struct module {
@@ -161,7 +204,7 @@ struct cred {
 };
 
 struct mm_struct {
-	unsigned long arg_start, arg_end;
+	unsigned long arg_start, arg_end, env_start, env_end;
 	struct file *exe_file;
 };
 
@@ -194,8 +237,11 @@ struct task_struct {
 	struct task_struct *real_parent, *parent, *group_leader;
 	struct pid *thread_pid;
 	struct hlist_node pid_links[4];
-	__u64 start_time;
-	const struct cred *cred;
+	__u64 start_time, start_boottime;
+	int exit_state;
+	const struct cred *cred, *real_cred;
+	struct nameidata *nameidata;
+	struct nsproxy *nsproxy;
 	char comm[16];
 	struct fs_struct *fs;
 	struct files_struct *files;

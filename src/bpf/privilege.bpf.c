@@ -1,18 +1,14 @@
 /* privilege.escalation. */
-#include "bpf/respond.h"
+#include "bpf/privilege.h"
 
 #define CAP_SETGID 6
 #define CAP_SETUID 7
 
-static __always_inline bool privilege_refuses(enum event_op op, const struct path *path)
+__noinline int privilege_respond(tenancy_t actor, enum event_op op, __u64 dentry, __u64 mount)
 {
-	tenancy_t actor = tenant_current();
-	struct violation violation = VIOLATION(actor, CHECK_PRIVILEGE, .op = op);
+	struct violation violation =
+		VIOLATION(actor, CHECK_PRIVILEGE, .op = op, .dentry = dentry, .mount = mount);
 
-	if (!violation.action)
-		return false;
-	if (path)
-		violation_set_path(&violation, path);
 	return violation_respond(&violation);
 }
 
@@ -96,52 +92,7 @@ int mod_file_caps(void *const *args)
 
 HOOK_AS("", userns_create, security_create_user_ns)
 {
-	return privilege_refuses(OP_USERNS, NULL);
-}
-
-HOOK(sb_mount)
-{
-	return privilege_refuses(OP_MOUNT, args[1]);
-}
-
-HOOK(move_mount)
-{
-	return privilege_refuses(OP_MOUNT, args[1]);
-}
-
-/*
- * fsconfig() creates or changes a file system that is usable without being attached anywhere.
- * mount() passes these two hooks as well, and has been judged already.
- */
-HOOK(sb_kern_mount)
-{
-	return (syscall_number() & 0xffff) == SYS_FSCONFIG && privilege_refuses(OP_MOUNT, NULL);
-}
-
-HOOK(sb_remount)
-{
-	return (syscall_number() & 0xffff) == SYS_FSCONFIG && privilege_refuses(OP_MOUNT, NULL);
-}
-
-HOOK(sb_pivotroot)
-{
-	return privilege_refuses(OP_PIVOT_ROOT, args[1]);
-}
-
-/* Unmounting bpffs drops every pin in it. */
-HOOK(sb_umount)
-{
-	struct vfsmount *mount = args[0];
-	tenancy_t actor = tenant_current();
-	struct violation violation = VIOLATION(actor, CHECK_PRIVILEGE, .op = OP_UMOUNT);
-
-	if (mount->mnt_root->d_sb->s_magic == BPF_FS_MAGIC &&
-	    tenant_action(actor, CHECK_TAMPER) >= violation.action)
-		violation = VIOLATION(actor, CHECK_TAMPER, .op = OP_UMOUNT,
-				      .other_tenant = TENANT_GUARD);
-	violation.dentry = (__u64)READ(mount, mnt_root);
-	violation.mount = address_of(mount);
-	return violation_respond(&violation);
+	return privilege_refuses(tenant_current(), OP_USERNS, NULL);
 }
 
 /* Modules that the kernel loads on demand are loaded by a helper on the host, and pass. */
@@ -152,7 +103,7 @@ HOOK(kernel_load_data)
 
 	return (module ||
 		id == bpf_core_enum_value(enum kernel_load_data_id, LOADING_KEXEC_IMAGE)) &&
-	       privilege_refuses(module ? OP_MODULE : OP_KEXEC, NULL);
+	       privilege_refuses(tenant_current(), module ? OP_MODULE : OP_KEXEC, NULL);
 }
 
 HOOK(kernel_read_file)
@@ -166,7 +117,7 @@ HOOK(kernel_read_file)
 			  bpf_core_enum_value(enum kernel_read_file_id, READING_MODULE_COMPRESSED);
 	return (module ||
 		id == bpf_core_enum_value(enum kernel_read_file_id, READING_KEXEC_IMAGE)) &&
-	       privilege_refuses(module ? OP_MODULE : OP_KEXEC, &file->f_path);
+	       privilege_refuses(tenant_current(), module ? OP_MODULE : OP_KEXEC, &file->f_path);
 }
 
 /* Each of these reads the memory of every tenant, or of a GPU. */
@@ -178,7 +129,7 @@ HOOK(locked_down)
 		what == bpf_core_enum_value(enum lockdown_reason, LOCKDOWN_KCORE) ||
 		what == bpf_core_enum_value(enum lockdown_reason, LOCKDOWN_IOPORT) ||
 		what == bpf_core_enum_value(enum lockdown_reason, LOCKDOWN_PCI_ACCESS)) &&
-	       privilege_refuses(OP_RAW_ACCESS, NULL);
+	       privilege_refuses(tenant_current(), OP_RAW_ACCESS, NULL);
 }
 
 /* A tenant that may use BPF still may not take hold of objects by id, which include ours. */

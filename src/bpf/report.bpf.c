@@ -1,17 +1,11 @@
 /* Sends event records: repeats folded, each tenant and rule on its own budget, losses counted. */
-#include "bpf/path.h"
 #include "bpf/respond.h"
+#include "bpf/ring.h"
 
 #define EVENT_INTERVAL_NS 10000000ULL /* 100 records a second... */
 #define EVENT_BURST 256               /* ...after this many */
 #define FOLD_ATTEMPTS 8
 #define CHUNK_WORDS 4
-#define NAME_SIZE 256
-
-struct {
-	__uint(type, BPF_MAP_TYPE_RINGBUF);
-	__uint(max_entries, EVENT_RING_SIZE);
-} events SEC(".maps");
 
 /* Secret, so that a tenant cannot aim its violation at the fold of another. */
 __u64 fold_seed;
@@ -20,13 +14,6 @@ struct digest {
 	__u64 hash;
 	__u64 next;
 	__u64 end;
-};
-
-struct path_writer {
-	struct path_cursor cursor;
-	struct event_record *record;
-	__u32 len;
-	__u32 step;
 };
 
 struct lineage {
@@ -72,6 +59,7 @@ static __noinline __u64 violation_digest(const struct violation *violation)
 				 violation->rule << 8 | violation->verdict);
 	hash = mix(hash, bpf_get_current_uid_gid());
 	hash = mix(hash, syscall_number());
+	hash = mix(hash, violation->container);
 	hash = mix(hash, (__u64)READ(mm, exe_file, f_inode));
 	hash = mix(hash, READ(dentry, d_name.hash_len));
 	hash = mix(hash, READ((struct task_struct *)violation->other_task, tgid));
@@ -119,53 +107,20 @@ static __always_inline bool account_admits(struct account *account, __u64 now)
 	return true;
 }
 
-/*
- * The verifier bounds the offset and the size separately, and sees room for both at their largest
- * because other fields follow. The size that is really passed stays within the field.
- */
-static __always_inline long path_append(struct path_writer *writer, char *field, __u32 capacity)
-{
-	__u64 len, room;
-	const void *name = NULL;
-	struct dentry *dentry = writer->cursor.dentry;
-	enum path_step step = path_step(&writer->cursor, &name);
-	long size;
-
-	/* A memfd has a name and no parent. */
-	if (step == STEP_OUTSIDE && !writer->len && writer->cursor.mount &&
-	    dentry != READ((struct vfsmount *)OPAQUE(writer->cursor.mount), mnt_root))
-		name = READ(dentry, d_name.name);
-	if (!name) {
-		writer->step = step;
-		return step != STEP_MOUNT;
-	}
-
-	len = OPAQUE(writer->len);
-	if (len >= capacity)
-		return 1;
-	room = OPAQUE(capacity - len);
-	if (room > NAME_SIZE)
-		room = NAME_SIZE;
-	size = bpf_probe_read_kernel_str(field + len, room, name);
-	if (size <= 0 || (size == (long)room && room < NAME_SIZE))
-		return 1;
-	writer->len = len + size;
-	writer->step = step;
-	return step != STEP_NAME;
-}
-
 static long append_to_path(__u32 index __attribute__((unused)), void *context)
 {
 	struct path_writer *writer = context;
+	struct event_record *record = writer->record;
 
-	return path_append(writer, writer->record->path, sizeof(writer->record->path));
+	return path_append(writer, record->path, sizeof(record->path));
 }
 
 static long append_to_exe(__u32 index __attribute__((unused)), void *context)
 {
 	struct path_writer *writer = context;
+	struct event_record *record = writer->record;
 
-	return path_append(writer, writer->record->exe, sizeof(writer->record->exe));
+	return path_append(writer, record->exe, sizeof(record->exe));
 }
 
 static __always_inline __u16 path_write(struct event_record *record, __u64 dentry, __u64 mount,
@@ -202,10 +157,20 @@ static long describe_ancestor(__u32 index, void *context)
 	return 0;
 }
 
-__noinline int record_describe_process(struct event_record *record, tenancy_t actor)
+/* The address of the current container's id, or of its cgroup's name, which holds that; or 0. */
+__noinline __u64 container_name(tenancy_t actor)
+{
+	struct cgroup *cgroup = (struct cgroup *)tenancy_container(task_cgroup(current), actor);
+	const __u64 id = READ(cgroup, kn, id);
+	const struct container *container = bpf_map_lookup_elem(&containers, &id);
+
+	return container && container->id[0] ? address_of(container->id)
+					     : (__u64)READ(cgroup, kn, name);
+}
+
+__noinline int record_describe_process(struct event_record *record, __u64 container)
 {
 	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
-	struct cgroup *container = (struct cgroup *)tenant_container(task_cgroup(task), actor);
 	struct lineage lineage = { .record = record, .task = task };
 	struct mm_struct *mm = READ(task, mm);
 	__u64 start = READ(mm, arg_start), size = READ(mm, arg_end) - start;
@@ -220,8 +185,7 @@ __noinline int record_describe_process(struct event_record *record, tenancy_t ac
 	record->cgroup_id = bpf_get_current_cgroup_id();
 	record->syscall = syscall_number();
 	record->flags |= syscall_is_compat() ? EVENT_COMPAT : 0;
-	bpf_probe_read_kernel_str(record->container, sizeof(record->container),
-				  READ(container, kn, name));
+	bpf_probe_read_kernel_str(record->container, sizeof(record->container), (void *)container);
 	bpf_loop(EVENT_ANCESTORS, describe_ancestor, &lineage, 0);
 
 	if (size > sizeof(record->args)) {
@@ -290,11 +254,11 @@ __noinline int violation_report(const struct violation *violation)
 	record->boot_ns = now;
 	__builtin_memcpy(record->arg, violation->arg, sizeof(record->arg));
 	task_describe(&record->other, (struct task_struct *)violation->other_task);
-	record_describe_process(record, violation->actor);
+	record_describe_process(record, violation->container ?: container_name(violation->actor));
 	record_describe_files(record, violation->dentry, violation->mount);
 
 	/* Last, so that no fold is open without a record on its way. Each kill stands alone. */
-	if (violation->verdict == VERDICT_KILLED ||
+	if (violation->verdict == VERDICT_KILLED || rule == RULE_HOOK_RUN ||
 	    (!fold_open(slot, tag) && !fold_open(slot ^= 1, tag)))
 		tag = 0;
 	record->fold_slot = slot;

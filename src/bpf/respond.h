@@ -14,7 +14,8 @@ struct violation {
 	__u32 flags;
 	__u64 other_task;
 	__u64 dentry;
-	__u64 mount; /* a vfsmount; 0 in the hooks that are given none */
+	__u64 mount;     /* a vfsmount; 0 in the hooks that are given none */
+	__u64 container; /* the address of its id, if that is not the current task's container */
 	__u64 arg[4];
 };
 

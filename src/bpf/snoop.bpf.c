@@ -1,5 +1,6 @@
 /* process.snoop, and guard.tamper where the other process is the daemon. */
 #include "bpf/snoop.h"
+#include "bpf/escape.h"
 #include "bpf/respond.h"
 
 #define PTRACE_MODE_ATTACH 0x02
@@ -57,6 +58,10 @@ HOOK(ptrace_access_check)
 		violation.action = tenant_action(actor, CHECK_ATTACH);
 
 	if (!violation_aim(&violation, address_of(task))) {
+		/* This may be the way to its /proc/PID/root. */
+		if (!attach && task->nsproxy->mnt_ns != current->nsproxy->mnt_ns)
+			neighbour_note(address_of(task), actor);
+
 		/* A debugger goes on to open the memory of the child that asked to be traced. */
 		if (!attach || (task->ptrace && task->parent->tgid == current->tgid))
 			return false;

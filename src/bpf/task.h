@@ -7,6 +7,7 @@
 #define current bpf_get_current_task_btf()
 
 /* The same on every architecture. */
+#define SYS_OPEN_TREE 428
 #define SYS_FSCONFIG 431
 
 static __always_inline struct process_id task_process_id(struct task_struct *task)
@@ -39,6 +40,8 @@ static __always_inline struct pt_regs *syscall_registers(void)
 }
 
 #if defined(__TARGET_ARCH_x86)
+#define SYS_EXECVE 59
+#define SYS_EXECVEAT 322
 #define SYSCALL_NUMBER orig_ax
 #define SYSCALL_FIRST_ARGUMENT di
 #define PROBE_RESULT(registers) ((registers)->ax)
@@ -59,6 +62,8 @@ static __always_inline bool syscall_is_compat(void)
 		(syscall_registers()->orig_ax & x32_syscall_bit));
 }
 #elif defined(__TARGET_ARCH_arm64)
+#define SYS_EXECVE 221
+#define SYS_EXECVEAT 281
 #define SYSCALL_NUMBER syscallno
 #define SYSCALL_FIRST_ARGUMENT orig_x0
 #define PROBE_RESULT(registers) ((registers)->regs[0])

@@ -2,13 +2,12 @@
 #include "bpf/tenant.h"
 #include "bpf/name.h"
 
-#define CONTAINER_ID_LEN 64
-
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 struct bank banks[BANKS];
 volatile __u32 live_bank;
 struct process_id daemon_id;
+__u64 host_root, host_namespace, own_container;
 volatile __u32 unknown_zero;
 
 struct descent {
@@ -16,70 +15,101 @@ struct descent {
 	struct cgroup *cgroup;
 	tenancy_t found;
 	__u32 in_trie;
+	__u32 by_container;
 };
 
-static __always_inline struct cgroup *cgroup_ancestor(struct cgroup *cgroup, __u32 level)
-{
-	__u64 ancestors = (__u64)cgroup + bpf_core_field_offset(struct cgroup, ancestors);
-
-	return (struct cgroup *)read_word((struct cgroup **)ancestors + level);
-}
+struct hex_id {
+	const char *text;
+	__u64 hash;
+};
 
 static long stop_unless_hex(__u32 index, void *context)
 {
-	const char *id = *(const char **)context;
+	struct hex_id *id = context;
 	char c = 0;
 
-	bpf_probe_read_kernel(&c, 1, id + index);
-	return !((c >= '0' && c <= '9') || (c >= 'a' && c <= 'f'));
+	bpf_probe_read_kernel(&c, 1, id->text + index);
+	if (!((c >= '0' && c <= '9') || (c >= 'a' && c <= 'f')))
+		return 1;
+	id->hash = id_hash_add(id->hash, c);
+	return 0;
 }
 
-/* Runtimes name a container's cgroup ID, or PREFIX-ID.scope under systemd. */
-__noinline int name_is_container(__u64 name)
+/*
+ * The hash of the id of the container whose cgroup this is, or 0. Most runtimes name it ID, or
+ * PREFIX-ID.scope under systemd, so those need no note and are known even if older than the guard.
+ */
+__noinline __u64 cgroup_container(__u64 address)
 {
-	char text[96];
-	long len = bpf_probe_read_kernel_str(text, sizeof(text), (void *)name) - 1;
+	struct cgroup *cgroup = (struct cgroup *)address;
+	const __u64 key = READ(cgroup, kn, id), name = (__u64)READ(cgroup, kn, name);
+	const struct container *noted = bpf_map_lookup_elem(&containers, &key);
+	struct hex_id id = { .hash = ID_HASH_START + unknown_zero };
+	char text[33];
+	long len = 0, size = sizeof(text);
 
+	if (noted)
+		return noted->id_hash | 1;
+
+	/* In pieces, to spare the stack. */
+	for (int i = 0; i < 3 && size == sizeof(text); i++) {
+		size = bpf_probe_read_kernel_str(text, sizeof(text), (void *)(name + len));
+		len += size - 1;
+	}
 	bpf_probe_read_kernel_str(text, 7, (void *)(name + len - 6));
 	if (bpf_strncmp(text, 7, ".scope") == 0)
 		len -= 6;
-	if (len < CONTAINER_ID_LEN)
-		return false;
-	name += len - CONTAINER_ID_LEN;
+	if (len < CONTAINER_HEX_LEN)
+		return 0;
+	id.text = (const char *)name + len - CONTAINER_HEX_LEN;
 
 	/* The monitor of podman and CRI-O has a scope with the container's id in its name. */
-	bpf_probe_read_kernel_str(text, 8, (void *)(name - 7));
-	if (len >= CONTAINER_ID_LEN + 7 && bpf_strncmp(text, 8, "conmon-") == 0)
-		return false;
-	return bpf_loop(CONTAINER_ID_LEN + 1, stop_unless_hex, &name, 0) > CONTAINER_ID_LEN;
+	bpf_probe_read_kernel_str(text, 8, id.text - 7);
+	if (len >= CONTAINER_HEX_LEN + 7 && bpf_strncmp(text, 8, "conmon-") == 0)
+		return 0;
+	return bpf_loop(CONTAINER_HEX_LEN + 1, stop_unless_hex, &id, 0) > CONTAINER_HEX_LEN
+		       ? id.hash | 1
+		       : 0;
 }
 
-/* The deepest match wins: the daemon leaves out each entry that an earlier one shadows. */
+/* The tenant that the policy gives the container at this cgroup; 0 if it is no container's. */
+static __always_inline __u32 container_tenant(__u64 cgroup, __u32 bank)
+{
+	const struct assignment_key key = { cgroup_container(cgroup), OPAQUE(bank) & 1 };
+	const __u32 *assigned = bpf_map_lookup_elem(&assignments, &key);
+
+	if (!key.id_hash)
+		return 0;
+	return assigned ? *assigned : banks[OPAQUE(bank) & 1].container_tenant;
+}
+
+/*
+ * Of cgroup matches the deepest wins: the daemon leaves out each entry that an earlier one shadows.
+ * Of containers the outermost does, so that a container cannot become another by nesting one.
+ */
 static long descend(__u32 index, void *context)
 {
 	struct descent *walk = context;
 	__u32 bank = tenancy_bank(walk->found), level = index + 1;
-	__u64 name = (__u64)READ(cgroup_ancestor(walk->cgroup, level), kn, name);
+	struct cgroup *cgroup = cgroup_ancestor(walk->cgroup, level);
 
-	walk->in_trie = walk->in_trie && name_find(walk->value.node, name, &walk->value);
-	if (walk->in_trie) {
-		if (walk->value.tenant)
-			walk->found = tenancy_make(walk->value.tenant, bank, level);
-		return 0;
+	walk->in_trie = walk->in_trie &&
+			name_find(walk->value.node, (__u64)READ(cgroup, kn, name), &walk->value);
+	if (walk->in_trie && walk->value.tenant)
+		walk->found = tenancy_make(walk->value.tenant, bank, tenancy_level(walk->found));
+	if (!walk->by_container && READ(cgroup, kn, id) != own_container) {
+		walk->by_container = container_tenant((__u64)cgroup, bank);
+		walk->found |= tenancy_make(0, 0, walk->by_container ? level : 0);
 	}
-
-	if (tenancy_slot(walk->found) || !banks[bank].container_tenant)
-		return 1;
-	if (!name_is_container(name))
-		return 0;
-	walk->found = tenancy_make(banks[bank].container_tenant, bank, level);
-	return 1;
+	return !walk->in_trie && walk->by_container;
 }
 
 /* Cgroup v2 has no rename and does not reuse ids, so an answer holds for as long as its bank. */
 __noinline tenancy_t tenant_of_cgroup(__u64 cgroup, __u32 bank)
 {
-	struct descent walk = { .cgroup = (struct cgroup *)cgroup, .in_trie = true };
+	struct descent walk = { .cgroup = (struct cgroup *)cgroup,
+				.in_trie = true,
+				.by_container = unknown_zero };
 	__u64 id = READ((struct cgroup *)cgroup, kn, id);
 	__u64 entry = *cgroup_cache_entry(bank, id);
 	__u32 depth;
@@ -92,6 +122,10 @@ __noinline tenancy_t tenant_of_cgroup(__u64 cgroup, __u32 bank)
 	walk.value.node = NODE_IN_BANK(bank, NODE_CGROUPS);
 	walk.found = tenancy_make(banks[bank].root_tenant, bank, 0);
 	bpf_loop(depth < PATH_DEPTH_MAX ? depth : PATH_DEPTH_MAX, descend, &walk, 0);
+	if (walk.by_container && (!tenancy_slot(walk.found) ||
+				  tenant_config(tenancy_make(walk.by_container, bank, 0))->rank <
+					  tenant_config(walk.found)->rank))
+		walk.found = tenancy_make(walk.by_container, bank, tenancy_level(walk.found));
 
 	/* A sleepable caller holds no RCU lock: cache nothing if the cgroup was freed meanwhile. */
 	if (id == READ((struct cgroup *)cgroup, kn, id))
@@ -99,39 +133,31 @@ __noinline tenancy_t tenant_of_cgroup(__u64 cgroup, __u32 bank)
 	return walk.found;
 }
 
+/* The exec that starts the workload is already the workload's. */
+static __always_inline bool role_is_ending(const struct role *role, struct task_struct *task)
+{
+	return role->phase == PHASE_RUNTIME && (__u64)task == bpf_get_current_task() &&
+	       (syscall_number() == SYS_EXECVE || syscall_number() == SYS_EXECVEAT) &&
+	       role_is_inside(role);
+}
+
 __noinline tenancy_t tenant_of_task(__u64 address, __u32 bank)
 {
 	struct task_struct *task = (struct task_struct *)address;
-	const struct state *shared = state_get();
 	__u64 cgroup = task_cgroup(task);
-	tenancy_t tenancy;
-	__u32 level;
 
 	/* The cgroup is read first, since a process gets its stray entry before it moves. */
 	bank = OPAQUE(bank) & 1;
-	if (shared && shared->strays) {
-		struct process_id id = task_process_id(task);
+	if (process_is_marked(READ(task, tgid))) {
+		const struct process_id id = task_process_id(task);
 		const struct stray *stray = bpf_map_lookup_elem(&strays, &id);
+		const struct role *role = bpf_map_lookup_elem(&roles, &id);
 
-		tenancy = tenancy_make(stray ? stray->tenant : 0, bank, 0);
-		if (stray && tenant_config(tenancy)->serial == stray->serial)
-			return tenancy;
+		if (role && !role_is_ending(role, task))
+			return tenancy_make(TENANT_HOST, bank, 0) | TENANCY_ROLE;
+		if (stray &&
+		    tenant_config(tenancy_make(stray->tenant, bank, 0))->serial == stray->serial)
+			return tenancy_make(stray->tenant, bank, 0);
 	}
-
-	tenancy = tenant_of_cgroup(cgroup, bank);
-	if (tenancy_slot(tenancy) || !banks[bank].container_tenant)
-		return tenancy;
-
-	/* Plain runc and crun take any name for a container, but give it a PID namespace. */
-	level = READ((struct cgroup *)cgroup, level);
-	if (level && level <= PATH_DEPTH_MAX && READ(task, thread_pid, level))
-		return tenancy_make(banks[bank].container_tenant, bank, level);
-	return tenancy;
-}
-
-__noinline __u64 tenant_container(__u64 cgroup, tenancy_t tenancy)
-{
-	if (!tenant_config(tenancy)->per_container)
-		return 0;
-	return (__u64)cgroup_ancestor((struct cgroup *)cgroup, tenancy_level(tenancy));
+	return tenant_of_cgroup(cgroup, bank);
 }

@@ -4,14 +4,17 @@
 #include "bpf/guard.h"
 
 /*
- * A roster slot, the bank that it was resolved in, and the depth of the cgroup that matched. A
- * decision carries one from start to end, so that a reload cannot give it half of each policy.
+ * A roster slot, the bank that it was resolved in, and the depth of its container's cgroup or
+ * 0. A decision carries one from start to end, so that a reload cannot give it half of each policy.
  */
 typedef __u32 tenancy_t;
 
 #define TENANCY_BANK_SHIFT TENANT_SLOT_BITS
 #define TENANCY_LEVEL_SHIFT (TENANCY_BANK_SHIFT + 1)
 #define TENANCY_BITS (TENANCY_LEVEL_SHIFT + 6)
+
+/* A runtime or a hook. Its slot is the host's, whichever cgroup it is in. */
+#define TENANCY_ROLE (1 << TENANCY_BITS)
 
 static __always_inline tenancy_t tenancy_make(__u32 slot, __u32 bank, __u32 level)
 {
@@ -30,10 +33,15 @@ static __always_inline __u32 tenancy_bank(tenancy_t tenancy)
 
 static __always_inline __u32 tenancy_level(tenancy_t tenancy)
 {
-	return tenancy >> TENANCY_LEVEL_SHIFT;
+	return (tenancy & ~TENANCY_ROLE) >> TENANCY_LEVEL_SHIFT;
 }
 
-/* The host's is all zeroes, which allows everything. */
+static __always_inline bool tenancy_has_role(tenancy_t tenancy)
+{
+	return tenancy & TENANCY_ROLE;
+}
+
+/* The host's allows everything, but has the hook rules as every other does. */
 static __always_inline const struct tenant_config *tenant_config(tenancy_t tenancy)
 {
 	return &banks[tenancy_bank(tenancy)].tenants[tenancy_slot(tenancy)];
@@ -61,9 +69,43 @@ static __always_inline volatile __u64 *cgroup_cache_entry(__u32 bank, __u64 id)
  */
 tenancy_t tenant_of_cgroup(__u64 cgroup, __u32 bank);
 tenancy_t tenant_of_task(__u64 task, __u32 bank);
+__u64 cgroup_container(__u64 cgroup);
 
-/* The cgroup at the top of a container's subtree; 0 unless each container stands alone. */
-__u64 tenant_container(__u64 cgroup, tenancy_t tenancy);
+static __always_inline struct cgroup *cgroup_ancestor(struct cgroup *cgroup, __u32 level)
+{
+	__u64 ancestors = (__u64)cgroup + bpf_core_field_offset(struct cgroup, ancestors);
+
+	return (struct cgroup *)read_word((struct cgroup **)ancestors + level);
+}
+
+/* The cgroup at the top of the container's subtree, or 0. */
+static __always_inline __u64 tenancy_container(__u64 cgroup, tenancy_t tenancy)
+{
+	return tenancy_level(tenancy)
+		       ? (__u64)cgroup_ancestor((struct cgroup *)cgroup, tenancy_level(tenancy))
+		       : 0;
+}
+
+/* The same, but 0 unless each of the tenant's containers stands alone. */
+static __always_inline __u64 tenant_container(__u64 cgroup, tenancy_t tenancy)
+{
+	return tenant_config(tenancy)->per_container ? tenancy_container(cgroup, tenancy) : 0;
+}
+
+static __always_inline struct role *role_of(struct task_struct *task)
+{
+	const struct process_id id = task_process_id(task);
+
+	return bpf_map_lookup_elem(&roles, &id);
+}
+
+/* Whether the current task, a runtime, has gone into the container: what it runs now is the
+ * workload. */
+static __always_inline bool role_is_inside(const struct role *role)
+{
+	return role->pivoted || role->root != address_of(current->fs->root.dentry) ||
+	       (!role->builds && role->mount_namespace != address_of(current->nsproxy->mnt_ns));
+}
 
 static __always_inline __u64 task_cgroup(struct task_struct *task)
 {
@@ -79,20 +121,16 @@ static __always_inline bool tenant_includes(tenancy_t actor, tenancy_t other, __
 	       tenant_container(task_cgroup(current), actor) == tenant_container(cgroup, other);
 }
 
-/* The hot path: direct loads and one cache line, unless this process may have left its cgroup. */
+/* The hot path: direct loads and one cache line, unless the process is marked. */
 static __always_inline tenancy_t tenant_current(void)
 {
 	struct task_struct *task = current;
-	const struct state *shared = state_get();
 	__u32 bank = live_bank & 1;
 	__u64 id = task->cgroups->dfl_cgrp->kn->id;
 	__u64 entry = *cgroup_cache_entry(bank, id);
 	tenancy_t tenancy = entry & ((1 << TENANCY_BITS) - 1);
 
-	if (shared &&
-	    (!shared->strays || !shared->stray_filter[(__u32)task->tgid % STRAY_FILTER_SIZE]) &&
-	    entry >> TENANCY_BITS == cgroup_cache_tag(id) &&
-	    (tenancy_slot(tenancy) || !banks[bank].container_tenant || !task->thread_pid->level))
+	if (entry >> TENANCY_BITS == cgroup_cache_tag(id) && !process_is_marked(task->tgid))
 		return tenancy;
 	return tenant_of_task(bpf_get_current_task(), bank);
 }

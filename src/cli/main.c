@@ -15,7 +15,7 @@ static const struct command {
 	const char *synopsis;
 	const char *summary;
 } commands[] = {
-	{ "run", cli_run, "[--policy FILE] [--events FILE]",
+	{ "run", cli_run, "[--policy FILE] [--events FILE] [--enforce-hooks]",
 	  "Run the daemon in the foreground. Without a policy, audit every container." },
 	{ "status", cli_status, "[--json] [--wait SECONDS]",
 	  "Show what is enforced. Exit 0 once the policy is live." },

@@ -8,6 +8,7 @@ int cli_run(int argc, char **argv)
 	static const struct option known[] = {
 		{ "policy", required_argument, NULL, 'p' },
 		{ "events", required_argument, NULL, 'e' },
+		{ "enforce-hooks", no_argument, NULL, 'H' },
 		{},
 	};
 	struct daemon_options options = {};
@@ -19,6 +20,8 @@ int cli_run(int argc, char **argv)
 			options.policy_path = optarg;
 		else if (option == 'e')
 			options.events_path = optarg;
+		else if (option == 'H')
+			options.enforce_hooks = true;
 		else
 			return EXIT_USAGE;
 	}

@@ -55,6 +55,13 @@ static void rules_print(json_t *rules, const char *action)
 		putchar('\n');
 }
 
+static void actions_print(json_t *rules)
+{
+	rules_print(rules, "kill");
+	rules_print(rules, "deny");
+	rules_print(rules, "audit");
+}
+
 static void use_print(const char *kind, const json_t *quota, const json_t *use)
 {
 	const json_t *limit = json_object_get(quota, "limit"),
@@ -93,12 +100,16 @@ static void tenant_print(const json_t *tenant)
 	const json_t *gpu = json_object_get(tenant, "gpu");
 	const char *cgroup = json_text_at(tenant, "cgroup");
 
-	printf("\n%s: %s%s, profile %s, mode %s\n", json_text_at(tenant, "name"),
-	       *cgroup ? "cgroup " : "every container", cgroup, json_text_at(tenant, "profile"),
-	       json_text_at(tenant, "mode"));
-	rules_print(json_object_get(tenant, "rules"), "kill");
-	rules_print(json_object_get(tenant, "rules"), "deny");
-	rules_print(json_object_get(tenant, "rules"), "audit");
+	printf("\n%s: ", json_text_at(tenant, "name"));
+	if (*cgroup)
+		printf("cgroup %s", cgroup);
+	else
+		list_print("containers ", json_object_get(tenant, "containers"), "");
+	printf("%s, profile %s, mode %s\n",
+	       strcmp(json_text_at(tenant, "boundary"), "container") == 0 ? ", each container apart"
+									  : "",
+	       json_text_at(tenant, "profile"), json_text_at(tenant, "mode"));
+	actions_print(json_object_get(tenant, "rules"));
 	list_print("  GPUs    ", json_object_get(gpu, "devices"), "any");
 	list_print("; command groups: ", json_object_get(gpu, "groups"), "");
 	putchar('\n');
@@ -132,6 +143,9 @@ static void status_print(const json_t *status)
 	counts_print("Counters: ", json_object_get(status, "counters"));
 	json_array_foreach(json_object_get(status, "warnings"), i, item)
 		printf("! %s\n", json_string_value(item));
+	list_print("\nHooks of the runtimes: ", json_object_get(status, "runtimes"), "");
+	putchar('\n');
+	actions_print(json_object_get(status, "hooks"));
 	json_array_foreach(json_object_get(status, "tenants"), i, item)
 		tenant_print(item);
 }

@@ -5,11 +5,14 @@
 #include "daemon/collector.h"
 
 #include <bpf/libbpf.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "event/event.h"
+#include "event/story.h"
 
 #define FOLD_INTERVAL_MAX 16 /* ticks */
+#define STORY_TICKS_MAX 30   /* for a hook that does not end */
 
 struct fold_timer {
 	uint8_t interval; /* 0 while the fold is not ours to report */
@@ -23,6 +26,7 @@ struct collector {
 	struct collector_sink sink;
 	struct ring_buffer *ring;
 	uint64_t losses_seen;
+	json_t *stories;
 	struct fold_timer timers[FOLD_SLOTS];
 };
 
@@ -59,13 +63,35 @@ static void publish_record(struct collector *collector, const struct event_recor
 			   uint64_t count, int64_t age_ns)
 {
 	struct event_context context = context_make(collector, record->tenant, count, age_ns);
+	json_t *event;
 
 	if (slot_is_tenant(record->other_tenant))
 		context.other_tenant = collector->shared->roster[record->other_tenant].name;
 	if (record->op == OP_GPU_QUOTA)
 		context.gpu = inventory_label(collector->inventory, record->arg[0]);
-	publish(collector, record->tenant, record->verdict, count,
-		event_from_record(record, &context));
+	event = event_from_record(record, &context);
+	if (event && record->op == OP_HOOK_RUN)
+		story_add_event(collector->stories, record->arg[0], event);
+	else
+		publish(collector, record->tenant, record->verdict, count, event);
+}
+
+static void publish_story(struct collector *collector, uint64_t hook)
+{
+	cleanup_json json_t *event = story_finish(collector->stories, hook);
+
+	if (event)
+		collector->sink.event(collector->sink.context, event);
+}
+
+static void on_note(struct collector *collector, const struct note *note)
+{
+	if (note->kind == NOTE_END)
+		publish_story(collector, note->hook);
+	else if (note->kind != NOTE_CONTAINER)
+		story_add_note(collector->stories, note);
+	else if (memchr(note->text, '\0', NOTE_TEXT_SIZE))
+		collector->sink.container(collector->sink.context, note->text, note->pid);
 }
 
 static int on_record(void *context, void *data, size_t size)
@@ -74,8 +100,9 @@ static int on_record(void *context, void *data, size_t size)
 	const struct event_record *record = data;
 	struct account *account;
 
-	if (size != sizeof(*record) || !slot_is_tenant(record->tenant) ||
-	    record->rule >= RULE_SLOTS)
+	if (size == sizeof(struct note))
+		on_note(collector, data);
+	if (size != sizeof(*record) || record->tenant >= ROSTER_SLOTS || record->rule >= RULE_SLOTS)
 		return 0;
 
 	collector->sink.record(collector->sink.context, record);
@@ -144,6 +171,9 @@ void collector_tick(struct collector *collector, bool last)
 	uint64_t losses = __atomic_load_n(&counters[COUNTER_EVENTS_LOST], __ATOMIC_ACQUIRE);
 
 	collector_read(collector);
+	stories_tick(collector->stories);
+	for (uint64_t hook; stories_overdue(collector->stories, last ? 0 : STORY_TICKS_MAX, &hook);)
+		publish_story(collector, hook);
 	for (size_t slot = 0; slot < FOLD_SLOTS; slot++)
 		if (collector->timers[slot].interval)
 			fold_tick(collector, slot, last);
@@ -151,7 +181,7 @@ void collector_tick(struct collector *collector, bool last)
 	if (losses == collector->losses_seen)
 		return;
 	collector->losses_seen = losses;
-	for (unsigned int slot = 1; slot < ROSTER_SLOTS; slot++)
+	for (unsigned int slot = 0; slot < ROSTER_SLOTS; slot++)
 		for (enum rule rule = 0;
 		     collector->shared->roster[slot].name[0] && rule < RULE_COUNT; rule++)
 			losses_report(collector, slot, rule);
@@ -170,6 +200,7 @@ struct collector *collector_new(const struct kernel_shared *shared, struct inven
 	collector->ring = ring_buffer__new(shared->events_fd, on_record, collector, NULL);
 	if (!collector->ring)
 		return NULL;
+	collector->stories = json_object();
 
 	/* An open fold whose tag differs has its record still in the ring. */
 	for (size_t slot = 0; slot < FOLD_SLOTS; slot++) {
@@ -193,7 +224,9 @@ void collector_read(struct collector *collector)
 
 void collector_free(struct collector *collector)
 {
-	if (collector)
-		ring_buffer__free(collector->ring);
+	if (!collector)
+		return;
+	ring_buffer__free(collector->ring);
+	json_decref(collector->stories);
 	free(collector);
 }

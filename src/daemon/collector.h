@@ -7,8 +7,9 @@
 #include "kernel/kernel.h"
 
 struct collector_sink {
-	void (*event)(void *context, const json_t *event);
+	void (*event)(void *context, json_t *event);
 	void (*record)(void *context, const struct event_record *record); /* before its event */
+	void (*container)(void *context, const char *id, uint32_t pid);   /* is being made */
 	void *context;
 };
 

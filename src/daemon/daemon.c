@@ -10,17 +10,21 @@
 #include "base/file.h"
 #include "base/notes.h"
 #include "daemon/client.h"
+#include "daemon/containers.h"
 #include "daemon/lock.h"
 #include "event/format.h"
 #include "tenant/cgroup.h"
+#include "tenant/container.h"
 
 /* A daemon that was just killed holds the lock until the kernel has torn it down. */
 #define LOCK_WAIT_S 3
+#define CONTAINER_SYNC_TICKS 10
 
 static struct kernel_plan daemon_plan(const struct daemon *daemon, const struct policy *policy)
 {
 	return (struct kernel_plan){
 		.policy = policy,
+		.containers = daemon->containers,
 		.run_dir = RUN_DIR,
 		.own_files = { daemon->program_path, daemon->options.policy_path,
 			       daemon->options.events_path },
@@ -44,10 +48,13 @@ static int policy_check_lockout(const struct policy *policy, struct error *error
 static int daemon_read_policy(const struct daemon *daemon, struct policy **ret, struct error *error)
 {
 	const char *path = daemon->options.policy_path;
-	int r = path ? policy_load(path, ret, error) : policy_builtin(ret);
+	int r = path ? policy_load(path, ret, error) : policy_builtin(ret, error);
 
 	if (r < 0)
-		return path ? r : error_set(error, r, "cannot make the built-in policy: %m");
+		return r;
+	policy_add_default(*ret);
+	if (daemon->options.enforce_hooks)
+		policy_enforce_hooks(*ret);
 	return policy_check_lockout(*ret, error);
 }
 
@@ -156,12 +163,16 @@ static json_t *on_command(void *context, const char *command, struct error *erro
 	return NULL;
 }
 
-static void on_event(void *context, const json_t *event)
+static void on_event(void *context, json_t *event)
 {
 	struct daemon *daemon = context;
 	char line[FORMAT_SIZE];
-	ssize_t len = format_line(event, line, sizeof(line));
-	int r = len < 0 ? (int)len : output_file_write(&daemon->output, line, len);
+	ssize_t len;
+	int r;
+
+	containers_enrich(daemon, event);
+	len = format_line(event, line, sizeof(line));
+	r = len < 0 ? (int)len : output_file_write(&daemon->output, line, len);
 
 	if (r < 0)
 		daemon->unwritten += json_integer_value(json_object_get(event, "count"));
@@ -197,6 +208,11 @@ static void on_record(void *context, const struct event_record *record)
 	/* NVML's share of the use may be out of date. */
 	if (record->op == OP_GPU_QUOTA)
 		reconciler_hurry(daemon->reconciler);
+}
+
+static void on_container(void *context, const char *id, uint32_t pid)
+{
+	containers_note(context, id, pid);
 }
 
 static void daemon_refresh_paths(struct daemon *daemon)
@@ -238,6 +254,9 @@ static void on_tick(int fd __attribute__((unused)), short what __attribute__((un
 	daemon_refresh_paths(daemon);
 	daemon_follow_drivers(daemon);
 	daemon_reconcile(daemon);
+	kernel_follow_clock(daemon->kernel);
+	if (++daemon->ticks % CONTAINER_SYNC_TICKS == 0)
+		containers_sync(daemon);
 	daemon_check_health(daemon);
 }
 
@@ -281,7 +300,7 @@ static int daemon_add_sources(struct daemon *daemon)
 /* The socket opens last: an answer from it means that the policy is live. */
 static int daemon_start(struct daemon *daemon, struct error *error)
 {
-	const struct collector_sink sink = { on_event, on_record, daemon };
+	const struct collector_sink sink = { on_event, on_record, on_container, daemon };
 	struct kernel_plan plan = daemon_plan(daemon, daemon->policy);
 	int r = cgroup_check_unified(error);
 
@@ -305,6 +324,7 @@ static int daemon_start(struct daemon *daemon, struct error *error)
 	if (!daemon->collector || !daemon->reconciler || daemon_add_sources(daemon) < 0)
 		return error_set(error, -ENOMEM, "cannot read events: %m");
 	daemon_reconcile(daemon);
+	containers_sync(daemon);
 	daemon_announce(daemon);
 	return 0;
 }
@@ -317,6 +337,7 @@ static void daemon_done(struct daemon *daemon)
 	if (daemon->base)
 		event_base_free(daemon->base);
 	policy_free(daemon->policy);
+	json_decref(daemon->containers);
 	free(daemon->program_path);
 }
 
@@ -346,6 +367,7 @@ int daemon_run(const struct daemon_options *options, struct error *error)
 	signal(SIGPIPE, SIG_IGN);
 	descriptor_limit_raise();
 	daemon.program_path = realpath("/proc/self/exe", NULL);
+	daemon.containers = containers_scan();
 	r = daemon_start(&daemon, error);
 	if (r == 0 && event_base_dispatch(daemon.base) < 0)
 		return error_set(error, -EIO, "the event loop failed");

@@ -9,6 +9,7 @@
 struct daemon_options {
 	const char *policy_path; /* NULL for the built-in policy */
 	const char *events_path; /* NULL for standard output */
+	bool enforce_hooks;
 };
 
 struct daemon {
@@ -20,6 +21,8 @@ struct daemon {
 	struct control *control;
 	struct reconciler *reconciler;
 	struct inventory inventory;
+	json_t *containers; /* by id */
+	unsigned int ticks;
 	struct output_file output;
 	struct event_base *base;
 	struct event *sources[5];

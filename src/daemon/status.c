@@ -6,6 +6,7 @@
 #include "daemon/daemon.h"
 #include "gpu/commands.h"
 #include "policy/rule.h"
+#include "tenant/runtimes.h"
 
 #define AS_NAME(id, name) [id] = (name),
 
@@ -17,7 +18,10 @@ static json_t *status_rules(const struct policy_tenant *tenant)
 	for (enum check check = 0; check < CHECK_COUNT; check++) {
 		const char *rule = rule_name(rule_of_check(check));
 
-		if (!json_object_get(rules, rule))
+		if (CHECK_IS_HOOK(check))
+			continue;
+		if (!json_object_get(rules, rule) ||
+		    (check == CHECK_DRIFT && !tenant->actions[CHECK_EXEC]))
 			json_object_set_new(rules, rule,
 					    json_string(action_name(tenant->actions[check])));
 	}
@@ -95,6 +99,39 @@ static json_t *status_gpu(const struct daemon *daemon, const struct policy_tenan
 	return gpu;
 }
 
+static json_t *status_hooks(const struct policy *policy)
+{
+	json_t *rules = json_object();
+
+	for (enum check check = CHECK_HOOK_CODE; check <= CHECK_HOOK_MOUNT; check++)
+		json_object_set_new(rules, rule_name(rule_of_check(check)),
+				    json_string(action_name(policy->hook_actions[check])));
+	return rules;
+}
+
+static json_t *status_runtimes(const struct policy *policy)
+{
+	cleanup_json json_t *runtimes = runtimes_find(policy);
+	json_t *found = json_array(), *exists;
+	const char *path;
+
+	json_object_foreach(runtimes, path, exists)
+		if (json_is_true(exists))
+			json_array_append_new(found, json_line(path));
+	return found;
+}
+
+static json_t *status_containers(const struct policy_tenant *tenant)
+{
+	json_t *patterns = json_array();
+
+	for (size_t i = 0; i < tenant->containers.count; i++)
+		json_array_append_new(patterns, json_line(tenant->containers.items[i]));
+	if (tenant->is_default && !tenant->containers.count)
+		json_array_append_new(patterns, json_string("*"));
+	return patterns;
+}
+
 static json_t *status_totals(const struct roster_entry *roster, const char *name)
 {
 	json_t *totals = json_object();
@@ -123,8 +160,10 @@ static json_t *status_tenants(struct daemon *daemon)
 
 		json_array_append_new(
 			tenants,
-			json_pack("{ss ss? sb ss ss so so so}", "name", tenant->name, "cgroup",
-				  tenant->cgroup, "shadowed", tenant->shadowed, "profile",
+			json_pack("{ss ss? so ss sb ss ss so so so}", "name", tenant->name,
+				  "cgroup", tenant->cgroup, "containers", status_containers(tenant),
+				  "boundary", tenant->per_container ? "container" : "tenant",
+				  "shadowed", tenant->shadowed, "profile",
 				  profile_name(tenant->profile), "mode",
 				  tenant->enforce ? "enforce" : "audit", "rules",
 				  status_rules(tenant), "gpu",
@@ -176,7 +215,8 @@ static bool policy_denies_anything(const struct policy *policy)
 {
 	for (size_t i = 0; i < policy->tenant_count; i++)
 		for (enum check check = 0; check < CHECK_COUNT; check++)
-			if (policy->tenants[i].actions[check] >= ACTION_DENY)
+			if (policy->tenants[i].actions[check] >= ACTION_DENY ||
+			    policy->hook_actions[check] >= ACTION_DENY)
 				return true;
 	return false;
 }
@@ -187,14 +227,15 @@ json_t *daemon_status(struct daemon *daemon)
 	struct error problem;
 	bool live = kernel_check_health(daemon->kernel, &problem) == 0;
 
-	return json_pack("{sb sb ss? ss si so? ss sI so ss so so so}", "live", live, "enforcing",
-			 live && policy_denies_anything(daemon->policy), "problem",
+	return json_pack("{sb sb ss? ss si so? ss sI so so so ss so so so}", "live", live,
+			 "enforcing", live && policy_denies_anything(daemon->policy), "problem",
 			 live ? NULL : problem.text, "attach",
 			 attach_mode_name(kernel_mode(daemon->kernel)), "pid", getpid(), "policy",
 			 path ? json_line(path) : NULL, "mode",
 			 daemon->policy->enforce ? "enforce" : "audit", "generation",
-			 (json_int_t)kernel_shared(daemon->kernel)->state->generation, "drivers",
-			 kernel_drivers(daemon->kernel), "nvml",
+			 (json_int_t)kernel_shared(daemon->kernel)->state->generation, "hooks",
+			 status_hooks(daemon->policy), "runtimes", status_runtimes(daemon->policy),
+			 "drivers", kernel_drivers(daemon->kernel), "nvml",
 			 reconciler_state(daemon->reconciler), "tenants", status_tenants(daemon),
 			 "counters", status_counters(daemon), "warnings", status_warnings(daemon));
 }

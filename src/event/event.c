@@ -259,6 +259,8 @@ json_t *event_from_record(const struct event_record *record, const struct event_
 		set(&event, "container", container_of(record));
 	if (parts & PART_GPU)
 		set(&event, "gpu", gpu_of(&ioctl, parts, record->arg[1]));
+	if (parts & PART_HOOK)
+		set(&event, "hook", json_pack("{ss}", "stage", stage_name(record->arg[1])));
 	if (parts & PART_QUOTA)
 		set(&event, "gpu", gpu_of_quota(&quota));
 	return event;

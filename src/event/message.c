@@ -193,6 +193,11 @@ static void add_groups(struct sentence *s)
 	add(s, " group");
 }
 
+static void add_stage(struct sentence *s)
+{
+	add(s, stage_name(s->facts->record->arg[1]));
+}
+
 static void add_size(struct sentence *s, const char *before, uint64_t bytes, const char *after)
 {
 	char text[SIZE_TEXT];
@@ -246,23 +251,15 @@ static const struct {
 	const char *name;
 	void (*add)(struct sentence *s);
 } placeholders[] = {
-	{ "{path}", add_path },
-	{ "{whose file}", add_whose_file },
-	{ "{target}", add_target },
-	{ "{whose process}", add_whose_process },
-	{ "{device}", add_device },
-	{ "{command}", add_command },
-	{ "{groups}", add_groups },
-	{ "{owner}", add_owner },
-	{ "{signal}", add_signal },
-	{ "{number}", add_decimal },
-	{ "{mask}", add_mask },
-	{ "{size of }", add_size_of },
-	{ "{ for size}", add_for_size },
-	{ "{allocation}", add_allocation },
-	{ "{quota}", add_quota },
-	{ "{ at path}", add_at_path },
-	{ "{ from path}", add_from_path },
+	{ "{path}", add_path },          { "{whose file}", add_whose_file },
+	{ "{target}", add_target },      { "{whose process}", add_whose_process },
+	{ "{device}", add_device },      { "{command}", add_command },
+	{ "{groups}", add_groups },      { "{owner}", add_owner },
+	{ "{signal}", add_signal },      { "{number}", add_decimal },
+	{ "{mask}", add_mask },          { "{size of }", add_size_of },
+	{ "{ for size}", add_for_size }, { "{allocation}", add_allocation },
+	{ "{stage}", add_stage },        { "{quota}", add_quota },
+	{ "{ at path}", add_at_path },   { "{ from path}", add_from_path },
 };
 
 static void add_template(struct sentence *s, const char *text)
@@ -282,9 +279,22 @@ static void add_template(struct sentence *s, const char *text)
 	add(s, text);
 }
 
+/* The hook rules borrow the operations of others. */
+static const char *reason_of(const struct message_facts *facts)
+{
+	const struct event_record *record = facts->record;
+
+	if ((record->rule == RULE_HOOK_WRITE || record->rule == RULE_HOOK_MOUNT) &&
+	    record->op < OP_EXEC_NEW)
+		return "a hook may change nothing outside its container's root";
+	return facts->operation->reason;
+}
+
 json_t *message_of_record(const struct message_facts *facts)
 {
 	unsigned int verdict = facts->record->verdict;
+	bool is_record = facts->operation->parts & PART_HOOK;
+	const char *reason = reason_of(facts);
 	struct sentence s;
 
 	/* An initialiser would clear the whole buffer for every event. */
@@ -294,12 +304,12 @@ json_t *message_of_record(const struct message_facts *facts)
 		verdict = VERDICT_COUNT;
 
 	add(&s, *facts->program ? facts->program : "A process");
-	add(&s, outcomes[verdict].before);
+	add(&s, is_record ? " ran as " : outcomes[verdict].before);
 	add_template(&s, facts->operation->attempt);
-	add(&s, outcomes[verdict].after);
-	if (facts->operation->reason) {
+	add(&s, is_record ? "" : outcomes[verdict].after);
+	if (reason) {
 		add(&s, ": ");
-		add_template(&s, facts->operation->reason);
+		add_template(&s, reason);
 	}
 	add(&s, ".");
 	return json_stringn_nocheck(s.text, s.len);

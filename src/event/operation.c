@@ -11,6 +11,7 @@
 #define GPU_FILE (PART_GPU | PART_KIND)
 
 static const char unlisted[] = "it is not on the tenant's allow-list";
+static const char supplied[] = "it comes from the container's image or volumes";
 static const char foreign_gpu[] = "that GPU is not one of the tenant's";
 
 static const struct operation operations[] = {
@@ -100,6 +101,18 @@ static const struct operation operations[] = {
 			 "it belongs to {owner}" },
 	[OP_GPU_MAP_EXEC] = { "gpu_map_exec", GPU_FILE, "map {device} as executable", NULL },
 	[OP_GPU_QUOTA] = { "gpu_allocate", PART_QUOTA, "allocate {allocation}", "{quota}" },
+
+	[OP_EXEC_NEW] = { "exec_new", PART_FILE, "run {path}",
+			  "that program did not come with the container's image" },
+	[OP_ESCAPE] = { "escape", PART_FILE, "open {path}",
+			"it is outside the container's mounts" },
+	[OP_HOST_PROGRAM] = { "host_program", PART_FILE, "change {path}",
+			      "it is a program of the host" },
+	[OP_HOOK_EXEC] = { "hook_exec", PART_FILE, "run {path} as part of a hook", supplied },
+	[OP_HOOK_MAP] = { "hook_map", PART_FILE, "load {path} into a hook", supplied },
+	[OP_HOOK_BIND] = { "hook_bind", PART_FILE, "mount what the link {path} leads to",
+			   supplied },
+	[OP_HOOK_RUN] = { "hook_run", PART_HOOK, "a hook, at the stage {stage}", NULL },
 };
 
 _Static_assert(ARRAY_SIZE(operations) == OP_COUNT, "every operation needs an entry");

@@ -15,6 +15,7 @@ enum operation_part {
 	PART_SIZE = 1 << 7,    /* arg[1], unless it is 0 */
 	PART_KIND = 1 << 8,    /* the high half of arg[3] */
 	PART_QUOTA = 1 << 9,
+	PART_HOOK = 1 << 10, /* arg[1] */
 };
 
 /* The texts complete "PROGRAM tried to ATTEMPT and was denied: REASON". message.c fills in {}. */

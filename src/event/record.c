@@ -12,7 +12,7 @@
 #define ELLIPSIS "..."
 
 _Static_assert(FIELD_SIZE(args) <= MASK_INPUT_MAX, "all arguments must be masked");
-_Static_assert(FIELD_SIZE(exe) <= FIELD_SIZE(path), "join_path() has one buffer for both");
+_Static_assert(FIELD_SIZE(exe) <= FIELD_SIZE(path), "record_components() has one buffer for both");
 
 static json_t *escaped(const char *bytes, size_t len)
 {
@@ -34,7 +34,7 @@ json_t *record_text(const char *field, size_t size)
 }
 
 /* The components come leaf first, so the path is built from its end. */
-static json_t *join_path(const char *components, size_t len, bool cut)
+json_t *record_components(const char *components, size_t len, bool cut)
 {
 	/* Each NUL becomes a slash, and an unterminated last component needs one more. */
 	char path[sizeof(ELLIPSIS) + FIELD_SIZE(path)];
@@ -62,14 +62,14 @@ static json_t *join_path(const char *components, size_t len, bool cut)
 
 json_t *record_path(const struct event_record *record)
 {
-	return join_path(record->path, MIN(record->path_len, sizeof(record->path)),
-			 record->flags & EVENT_PATH_CUT);
+	return record_components(record->path, MIN(record->path_len, sizeof(record->path)),
+				 record->flags & EVENT_PATH_CUT);
 }
 
 json_t *record_exe(const struct event_record *record)
 {
-	return join_path(record->exe, MIN(record->exe_len, sizeof(record->exe)),
-			 record->flags & EVENT_EXE_CUT);
+	return record_components(record->exe, MIN(record->exe_len, sizeof(record->exe)),
+				 record->flags & EVENT_EXE_CUT);
 }
 
 json_t *record_args(const struct event_record *record)

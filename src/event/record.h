@@ -15,6 +15,9 @@ json_t *record_text(const char *field, size_t size);
 json_t *record_path(const struct event_record *record);
 json_t *record_exe(const struct event_record *record);
 
+/* The same, from components as in a record's path, and no longer than that field. */
+json_t *record_components(const char *components, size_t len, bool cut);
+
 /* An array of strings, with secrets masked. */
 json_t *record_args(const struct event_record *record);
 

@@ -148,6 +148,33 @@ static void put_process(const struct render *render, const json_t *process)
 	fputc('\n', out);
 }
 
+static void put_detail(const struct render *render, const char *label, const json_t *texts)
+{
+	if (json_array_size(texts) == 0)
+		return;
+	fprintf(render->out, "%*s", (int)(TIME_WIDTH + GAP), "");
+	set_style(render, DIM);
+	fputs(label, render->out);
+	for (size_t i = 0; i < json_array_size(texts); i++)
+		put_argument(render->out, json_string_value(json_array_get(texts, i)));
+	set_style(render, PLAIN);
+	fputc('\n', render->out);
+}
+
+static void put_container(const struct render *render, const json_t *container, const json_t *hook)
+{
+	cleanup_json json_t *texts = json_array();
+
+	json_array_append(texts,
+			  json_object_get(container, "name") ?: json_object_get(container, "id"));
+	json_array_append(texts, json_object_get(container, "image"));
+	put_detail(render, "container", texts);
+	put_detail(render, "inherited", json_object_get(hook, "variables"));
+	put_detail(render, "loaded", json_object_get(hook, "libraries"));
+	put_detail(render, json_object_get(hook, "truncated") ? "opened, among others," : "opened",
+		   json_object_get(hook, "files"));
+}
+
 static void put_notice(const struct render *render, json_int_t skipped)
 {
 	set_style(render, YELLOW);
@@ -171,4 +198,5 @@ void render_line(struct render *render, const json_t *line)
 	put_summary(render, line);
 	if (json_object_size(process) > 0)
 		put_process(render, process);
+	put_container(render, json_object_get(line, "container"), json_object_get(line, "hook"));
 }

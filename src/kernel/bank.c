@@ -13,6 +13,7 @@ union any_key {
 	struct claim_key claim;
 	struct command_key command;
 	struct peer_key peer;
+	struct assignment_key assignment;
 };
 
 static bool name_in_bank(const union any_key *key, uint32_t bank)
@@ -28,6 +29,11 @@ static bool claim_in_bank(const union any_key *key, uint32_t bank)
 static bool command_in_bank(const union any_key *key, uint32_t bank)
 {
 	return key->command.tenant != TENANT_HOST && key->command.bank == bank;
+}
+
+static bool assignment_in_bank(const union any_key *key, uint32_t bank)
+{
+	return key->assignment.bank == bank;
 }
 
 static bool peer_in_bank(const union any_key *key, uint32_t bank)
@@ -53,7 +59,7 @@ static int map_clear(const struct bpf_map *map, bool (*in_bank)(const union any_
 }
 
 /* Updating a map of maps returns only once the programs that were running have finished. */
-static int programs_wait(void)
+int programs_wait(void)
 {
 	cleanup_close int inner = bpf_map_create(BPF_MAP_TYPE_ARRAY, NULL, 4, 4, 1, NULL);
 	LIBBPF_OPTS(bpf_map_create_opts, options, .inner_map_fd = inner);
@@ -78,6 +84,10 @@ static int bank_clear(const struct fill *fill)
 		r = map_clear(bpf->maps.commands, command_in_bank, fill->index);
 	if (r == 0)
 		r = map_clear(bpf->maps.peers, peer_in_bank, fill->index);
+	if (r == 0)
+		r = map_clear(bpf->maps.places, claim_in_bank, fill->index);
+	if (r == 0)
+		r = map_clear(bpf->maps.assignments, assignment_in_bank, fill->index);
 	if (r < 0)
 		return error_set(fill->error, r, "cannot clear the tables of an old policy: %m");
 	memset(fill->bank, 0, sizeof(*fill->bank));
@@ -111,11 +121,14 @@ static int tenant_fill(const struct fill *fill, const struct policy_tenant *tena
 	const __u32 granted = GPU_GROUPS_ALL;
 
 	config->serial = fill->kernel->shared.roster[slot].serial;
-	config->per_container = !tenant->cgroup;
+	config->rank = tenant - fill->plan->policy->tenants;
+	config->per_container = tenant->per_container;
 	config->gpu_groups = tenant->gpu_groups;
 	memcpy(config->gpu_limits, tenant->gpu_limits, sizeof(config->gpu_limits));
 	for (int check = 0; check < CHECK_COUNT; check++)
-		config->actions[check] = tenant->actions[check];
+		config->actions[check] = CHECK_IS_HOOK(check)
+						 ? fill->plan->policy->hook_actions[check]
+						 : tenant->actions[check];
 	for (size_t i = 0; i < ARRAY_SIZE(config->gpu_devices); i++)
 		config->gpu_devices[i] =
 			tenant->gpu_devices_limited ? tenant->gpu_devices[i] : ~0ULL;
@@ -146,9 +159,9 @@ static int bank_fill(struct fill *fill)
 		roster_assign(fill);
 	for (size_t i = 0; r == 0 && i < policy->tenant_count; i++)
 		r = tenant_fill(fill, &policy->tenants[i], fill->slots[i]);
-	if (r == 0)
-		r = names_fill(fill);
-	return r == 0 ? claims_fill(fill) : r;
+	for (enum check check = CHECK_HOOK_CODE; check <= CHECK_HOOK_MOUNT; check++)
+		fill->bank->tenants[TENANT_HOST].actions[check] = policy->hook_actions[check];
+	return r ?: names_fill(fill) ?: places_fill(fill) ?: containers_fill(fill) ?: claims_fill(fill);
 }
 
 int kernel_apply(struct kernel *kernel, const struct kernel_plan *plan, struct error *error)
@@ -161,6 +174,7 @@ int kernel_apply(struct kernel *kernel, const struct kernel_plan *plan, struct e
 		.kernel = kernel,
 		.plan = plan,
 		.index = idle,
+		.next_node = NODE_FIRST_FREE,
 		.bank = &kernel->bpf->bss->banks[idle],
 		.warnings = warnings,
 		.error = error,
@@ -179,6 +193,7 @@ int kernel_apply(struct kernel *kernel, const struct kernel_plan *plan, struct e
 	__atomic_store_n(&kernel->bpf->bss->live_bank, idle, __ATOMIC_SEQ_CST);
 
 	kernel->has_policy = true;
+	memcpy(kernel->slots, fill.slots, sizeof(kernel->slots));
 	json_decref(kernel->warnings);
 	kernel->warnings = TAKE_PTR(warnings);
 	watch_free(kernel->watch);

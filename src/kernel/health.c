@@ -86,11 +86,10 @@ static __u64 program_misses(const struct bpf_program *program)
 	return info.recursion_misses;
 }
 
-/* These refuse nothing. A miss costs the ledger an entry. */
+/* These refuse nothing. A miss costs some table an entry. */
 static bool program_is_probe(const struct bpf_program *program)
 {
-	return bpf_program__type(program) == BPF_PROG_TYPE_KPROBE ||
-	       bpf_program__expected_attach_type(program) == BPF_TRACE_FEXIT;
+	return strncmp(bpf_program__name(program), "probe_", 6) == 0;
 }
 
 uint64_t kernel_probes_missed(const struct kernel *kernel)

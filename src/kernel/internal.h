@@ -36,6 +36,7 @@ struct kernel {
 	struct driver drivers[DRIVER_COUNT];
 	uint64_t amd_topology;
 	bool has_policy;
+	uint16_t slots[TENANTS_WITH_DEFAULT]; /* as in struct fill, for the live policy */
 	json_t *warnings;
 	struct watch *watch;
 };
@@ -46,7 +47,9 @@ struct fill {
 	const struct kernel_plan *plan;
 	uint32_t index;
 	struct bank *bank;
-	uint16_t slots[TENANTS_MAX]; /* the roster slot of each of the policy's tenants */
+	uint16_t slots[TENANTS_WITH_DEFAULT]; /* the roster slot of each of the policy's tenants */
+	uint32_t next_node;                   /* of the tries of names */
+	size_t name_count;
 	json_t *warnings;
 	struct error *error;
 };
@@ -77,3 +80,12 @@ void roster_commit(const struct fill *fill);
 /* Each fills its tables of the bank. */
 int names_fill(struct fill *fill);
 int claims_fill(struct fill *fill);
+int places_fill(struct fill *fill);
+int containers_fill(struct fill *fill);
+
+/* names.c: a trie of its own for the names in one folder. */
+uint32_t names_new_node(struct fill *fill);
+int names_add_place(struct fill *fill, uint32_t node, const char *name, uint32_t flags);
+
+/* bank.c: returns once the programs that were running have finished. */
+int programs_wait(void);

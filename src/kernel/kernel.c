@@ -1,4 +1,7 @@
 /* Chooses the attach mode and takes over from an earlier daemon. */
+#include <sys/timex.h>
+
+#include "base/clock.h"
 #include "kernel/internal.h"
 #include "kernel/pins.h"
 #include "kernel/watch.h"
@@ -17,6 +20,7 @@ static int kernel_try(struct kernel *kernel, enum attach_mode mode, const struct
 		return 1;
 	if (programs_load(kernel, error) < 0)
 		return 1;
+	kernel_follow_clock(kernel);
 	r = kernel_apply(kernel, plan, error);
 	if (r < 0)
 		return r;
@@ -88,6 +92,14 @@ void kernel_free(struct kernel *kernel)
 	json_decref(kernel->warnings);
 	watch_free(kernel->watch);
 	free(kernel);
+}
+
+void kernel_follow_clock(struct kernel *kernel)
+{
+	struct timex clock = {};
+
+	if (adjtimex(&clock) >= 0)
+		kernel->bpf->bss->tai_offset_ns = clock.tai * NS_PER_S;
 }
 
 bool kernel_is_stale(struct kernel *kernel, const struct kernel_plan *plan)

@@ -16,6 +16,7 @@ enum attach_mode {
 /* A policy, and the guard's own paths, which tenants may not touch. */
 struct kernel_plan {
 	const struct policy *policy;
+	json_t *containers; /* under each id: "name", and "cgroup_id" if it was found running */
 	const char *run_dir;
 	const char *own_files[3]; /* NULL where unused */
 	bool is_refresh;          /* the daemon's own doing, not the operator's */
@@ -87,3 +88,13 @@ void kernel_excess_set(const struct kernel *kernel, const struct boundary *bound
 		       unsigned int bucket, uint64_t bytes, int seconds);
 uint64_t kernel_excess_get(const struct kernel *kernel, const struct boundary *boundary,
 			   unsigned int bucket);
+
+/* Gives the container the tenant that the live policy has for this name. NULL when it has gone. */
+void kernel_assign(struct kernel *kernel, const struct policy *policy, const char *id,
+		   const char *name);
+
+/* The ids of the running containers, as the keys of an object. */
+json_t *kernel_containers(const struct kernel *kernel);
+
+/* Call every second, to pass on leap seconds. */
+void kernel_follow_clock(struct kernel *kernel);

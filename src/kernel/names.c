@@ -3,45 +3,45 @@
 
 #include "kernel/internal.h"
 
-struct trie {
-	int map;
-	uint32_t bank;
-	uint32_t next_node;
-	size_t entries;
-};
+uint32_t names_new_node(struct fill *fill)
+{
+	return NODE_IN_BANK(fill->index, fill->next_node++);
+}
 
 /* Adds an edge if it is missing, merges marks into its end, and returns that in *node. */
-static int trie_edge(struct trie *trie, uint32_t *node, const char *chunk, size_t len,
+static int trie_edge(struct fill *fill, uint32_t *node, const char *chunk, size_t len,
 		     struct name_value marks)
 {
+	int map = bpf_map__fd(fill->kernel->bpf->maps.names);
 	struct name_key key = { .parent = *node };
 	struct name_value value = {};
 
 	memcpy(key.chunk, chunk, len);
-	if (bpf_map_lookup_elem(trie->map, &key, &value) < 0) {
-		if (++trie->entries > NAMES_MAX)
+	if (bpf_map_lookup_elem(map, &key, &value) < 0) {
+		if (++fill->name_count > NAMES_MAX)
 			return -E2BIG;
-		value.node = NODE_IN_BANK(trie->bank, trie->next_node++);
+		value.node = names_new_node(fill);
 	}
 	value.tenant = marks.tenant ?: value.tenant;
 	value.is_file |= marks.is_file;
 	value.is_tree |= marks.is_tree;
+	value.place |= marks.place;
 	*node = value.node;
-	return bpf_map_update_elem(trie->map, &key, &value, BPF_ANY);
+	return bpf_map_update_elem(map, &key, &value, BPF_ANY);
 }
 
-static int trie_child(struct trie *trie, uint32_t *node, const char *name, size_t len,
+static int trie_child(struct fill *fill, uint32_t *node, const char *name, size_t len,
 		      struct name_value marks)
 {
 	int r = 0;
 
 	for (; r == 0 && len >= NAME_CHUNK; name += NAME_CHUNK, len -= NAME_CHUNK)
-		r = trie_edge(trie, node, name, NAME_CHUNK, (struct name_value){});
-	return r < 0 ? r : trie_edge(trie, node, name, len, marks);
+		r = trie_edge(fill, node, name, NAME_CHUNK, (struct name_value){});
+	return r < 0 ? r : trie_edge(fill, node, name, len, marks);
 }
 
 /* The path "/" is stored as the empty name. */
-static int trie_add(struct trie *trie, uint32_t node, const char *path, struct name_value marks)
+static int trie_add(struct fill *fill, uint32_t node, const char *path, struct name_value marks)
 {
 	int r;
 
@@ -50,64 +50,66 @@ static int trie_add(struct trie *trie, uint32_t node, const char *path, struct n
 		size_t len = strcspn(path, "/");
 		const char *rest = path + len + (path[len] == '/');
 
-		r = trie_child(trie, &node, path, len, *rest ? (struct name_value){} : marks);
+		r = trie_child(fill, &node, path, len, *rest ? (struct name_value){} : marks);
 		path = rest;
 	} while (r == 0 && *path);
 	return r;
 }
 
 /* The kernel sees paths with links resolved, so /bin/ has to mean /usr/bin/ too. */
-static int trie_add_program(struct trie *trie, uint32_t node, const char *path)
+static int trie_add_program(struct fill *fill, uint32_t node, const char *path)
 {
 	size_t len = strlen(path);
 	bool tree = path[len - 1] == '/';
 	const struct name_value marks = { .is_tree = tree, .is_file = !tree };
 	cleanup_free char *target = realpath(path, NULL);
-	int r = trie_add(trie, node, path, marks);
+	int r = trie_add(fill, node, path, marks);
 
 	if (r == 0 && target && strcmp(target, path) != 0)
-		r = trie_add(trie, node, target, marks);
+		r = trie_add(fill, node, target, marks);
 	if (r == 0 && !tree)
-		r = trie_child(trie, &(uint32_t){ node + 1 }, path, len, marks);
+		r = trie_child(fill, &(uint32_t){ node + 1 }, path, len, marks);
 	return r;
 }
 
-static int trie_add_tenant(struct trie *trie, struct bank *bank, const struct policy_tenant *tenant,
+static int trie_add_tenant(struct fill *fill, struct bank *bank, const struct policy_tenant *tenant,
 			   uint16_t slot)
 {
-	uint32_t programs = NODE_IN_BANK(trie->bank, trie->next_node);
+	uint32_t programs = NODE_IN_BANK(fill->index, fill->next_node);
 	int r = 0;
 
 	bank->tenants[slot].exec_node = programs;
-	trie->next_node += 2;
+	fill->next_node += 2;
 	for (size_t i = 0; r == 0 && i < tenant->exec_allow.count; i++)
-		r = trie_add_program(trie, programs, tenant->exec_allow.items[i]);
+		r = trie_add_program(fill, programs, tenant->exec_allow.items[i]);
 	if (r < 0 || tenant->shadowed)
 		return r;
 
-	if (!tenant->cgroup)
+	if (tenant->is_default)
 		bank->container_tenant = slot;
+	else if (!tenant->cgroup)
+		return 0;
 	else if (strcmp(tenant->cgroup, "/") == 0)
 		bank->root_tenant = slot;
 	else
-		r = trie_add(trie, NODE_IN_BANK(trie->bank, NODE_CGROUPS), tenant->cgroup,
+		r = trie_add(fill, NODE_IN_BANK(fill->index, NODE_CGROUPS), tenant->cgroup,
 			     (struct name_value){ .tenant = slot });
 	return r;
+}
+
+int names_add_place(struct fill *fill, uint32_t node, const char *name, uint32_t flags)
+{
+	return trie_child(fill, &node, name, strlen(name), (struct name_value){ .place = flags });
 }
 
 int names_fill(struct fill *fill)
 {
 	const struct policy *policy = fill->plan->policy;
-	struct trie trie = {
-		.map = bpf_map__fd(fill->kernel->bpf->maps.names),
-		.bank = fill->index,
-		.next_node = NODE_FIRST_FREE,
-	};
-	int r = trie_add(&trie, NODE_IN_BANK(fill->index, NODE_SHARED_MEMORY), "/dev/shm/",
+	int r = trie_add(fill, NODE_IN_BANK(fill->index, NODE_SHARED_MEMORY), "/dev/shm/",
 			 (struct name_value){ .is_tree = true });
 
 	for (size_t i = 0; r == 0 && i < policy->tenant_count; i++)
-		r = trie_add_tenant(&trie, fill->bank, &policy->tenants[i], fill->slots[i]);
+		r = trie_add_tenant(fill, fill->bank, &policy->tenants[i], fill->slots[i]);
 	if (r == -E2BIG)
 		return error_set(
 			fill->error, r,

@@ -62,10 +62,13 @@ static void programs_select(struct kernel *kernel, const struct btf *btf)
 static int maps_share(const struct guard_bpf *bpf)
 {
 	struct bpf_map *const shared[] = {
-		bpf->maps.state,      bpf->maps.roster, bpf->maps.folds,  bpf->maps.strays,
-		bpf->maps.events,     bpf->maps.ledger, bpf->maps.usages, bpf->maps.gpu_files,
-		bpf->maps.anchors,    bpf->maps.holds,  bpf->maps.blocks, bpf->maps.calls,
-		bpf->maps.near_calls,
+		bpf->maps.state,      bpf->maps.roster,        bpf->maps.folds,
+		bpf->maps.strays,     bpf->maps.events,        bpf->maps.ledger,
+		bpf->maps.usages,     bpf->maps.gpu_files,     bpf->maps.anchors,
+		bpf->maps.holds,      bpf->maps.blocks,        bpf->maps.calls,
+		bpf->maps.near_calls, bpf->maps.roles,         bpf->maps.containers,
+		bpf->maps.launches,   bpf->maps.state_folders, bpf->maps.marked_files,
+		bpf->maps.neighbours,
 	};
 	char path[PATH_MAX];
 	int r = 0;
@@ -107,6 +110,7 @@ static int shared_open(struct kernel *kernel, struct error *error)
 	if (!shared->state || !shared->roster || !shared->folds)
 		return error_set(error, -errno, "cannot map the pinned state: %m");
 	shared->state->version = STATE_VERSION;
+	memcpy(shared->roster[TENANT_HOST].name, "host", sizeof("host"));
 	return 0;
 }
 
@@ -148,6 +152,7 @@ static const char *refusal_hint(int code)
 int programs_load(struct kernel *kernel, struct error *error)
 {
 	CLEANUP(btf__freep) struct btf *btf = NULL;
+	LIBBPF_OPTS(bpf_test_run_opts, run);
 	struct identify_request self;
 	int r;
 
@@ -167,7 +172,8 @@ int programs_load(struct kernel *kernel, struct error *error)
 	if (r < 0)
 		return error_set(error, r, "the programs do not load (%m): %s", refusal_hint(r));
 
-	r = programs_identify(kernel, -1, &self);
+	r = bpf_prog_test_run_opts(bpf_program__fd(kernel->bpf->progs.identify_host), &run)
+		    ?: programs_identify(kernel, -1, &self);
 	if (r < 0)
 		return error_set(error, r, "cannot learn the daemon's identity: %m");
 	kernel->bpf->bss->daemon_id = self.process;

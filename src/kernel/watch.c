@@ -7,11 +7,13 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "tenant/runtimes.h"
+
 #define DIGEST_START UINT64_C(0xcbf29ce484222325)
 
 struct watch {
 	FILE *mount_table;
-	uint64_t files;
+	json_t *files; /* the identity of what each path last led to */
 	uint64_t mounts;
 };
 
@@ -31,19 +33,49 @@ static uint64_t digest_file(uint64_t digest, const char *path)
 	return digest;
 }
 
-static uint64_t digest_files(const struct kernel_plan *plan)
+/*
+ * Returns whether the path leads to another file than when it was last there. One that has only
+ * gone is no change: its files stay protected where they went, and there is no gap if they return.
+ */
+static bool path_changed(struct watch *watch, const char *path)
 {
-	uint64_t digest = DIGEST_START;
+	json_int_t now =
+		path && access(path, F_OK) == 0 ? (json_int_t)digest_file(DIGEST_START, path) : 0;
+
+	if (!now || now == json_integer_value(json_object_get(watch->files, path)))
+		return false;
+	json_object_set_new_nocheck(watch->files, path, json_integer(now));
+	return true;
+}
+
+static bool folder_changed(struct watch *watch, const char *path)
+{
+	cleanup_free char *folder = strndup(path, strrchr(path, '/') + 1 - path);
+
+	return path_changed(watch, folder);
+}
+
+static bool files_changed(struct watch *watch, const struct kernel_plan *plan)
+{
+	const struct policy *policy = plan->policy;
+	cleanup_json json_t *runtimes = runtimes_find(policy);
+	bool changed = false;
+	const json_t *exists;
+	const char *path;
 
 	for (size_t i = 0; i < ARRAY_SIZE(plan->own_files); i++)
-		digest = digest_file(digest, plan->own_files[i]);
-	for (size_t i = 0; i < plan->policy->tenant_count; i++) {
-		const struct policy_paths *paths = &plan->policy->tenants[i].private_paths;
-
-		for (size_t j = 0; j < paths->count; j++)
-			digest = digest_file(digest, paths->items[j]);
+		changed |= path_changed(watch, plan->own_files[i]);
+	for (size_t i = 0; i < policy->tenant_count; i++)
+		for (size_t j = 0; j < policy->tenants[i].private_paths.count; j++)
+			changed |= path_changed(watch, policy->tenants[i].private_paths.items[j]);
+	for (size_t i = 0; i < policy->hook_writable.count; i++) {
+		changed |= path_changed(watch, policy->hook_writable.items[i]);
+		changed |= folder_changed(watch, policy->hook_writable.items[i]);
 	}
-	return digest;
+	json_object_foreach(runtimes, path, exists)
+		changed |= json_is_true(exists) ? path_changed(watch, path)
+						: folder_changed(watch, path);
+	return changed;
 }
 
 /* The mount points, as an array of strings. */
@@ -93,7 +125,8 @@ struct watch *watch_new(const struct kernel_plan *plan)
 	watch->mount_table = fopen("/proc/self/mounts", "re");
 	if (!watch->mount_table)
 		return NULL;
-	watch->files = digest_files(plan);
+	watch->files = json_object();
+	files_changed(watch, plan);
 	watch->mounts = digest_mounts(watch->mount_table, plan->policy);
 	return TAKE_PTR(watch);
 }
@@ -101,17 +134,18 @@ struct watch *watch_new(const struct kernel_plan *plan)
 bool watch_changed(struct watch *watch, const struct kernel_plan *plan)
 {
 	struct pollfd table = { .fd = fileno(watch->mount_table), .events = POLLPRI };
-	const struct watch before = *watch;
+	uint64_t mounts = watch->mounts;
 
-	watch->files = digest_files(plan);
 	if (poll(&table, 1, 0) > 0)
 		watch->mounts = digest_mounts(watch->mount_table, plan->policy);
-	return watch->files != before.files || watch->mounts != before.mounts;
+	return files_changed(watch, plan) || watch->mounts != mounts;
 }
 
 void watch_free(struct watch *watch)
 {
-	if (watch)
-		fclosep(&watch->mount_table);
+	if (!watch)
+		return;
+	fclosep(&watch->mount_table);
+	json_decref(watch->files);
 	free(watch);
 }

@@ -1,12 +1,14 @@
 #include "policy/policy.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <string.h>
 
+#include "abi/container.h"
 #include "policy/path.h"
 #include "policy/schema.h"
 
-#define BUILTIN_TENANT "containers"
+#define SHORT_ID_LEN 12
 
 int policy_parse(const char *name, const char *text, size_t len, struct policy **ret,
 		 struct error *error)
@@ -52,22 +54,24 @@ int policy_load(const char *path, struct policy **ret, struct error *error)
 	return policy_parse(path, text, len, ret, error);
 }
 
-int policy_builtin(struct policy **ret)
+int policy_builtin(struct policy **ret, struct error *error)
 {
-	CLEANUP(policy_freep) struct policy *policy = calloc(1, sizeof(*policy));
-	const struct scope defaults = {};
+	static const char text[] = "version: 1";
 
-	if (!policy)
-		return -ENOMEM;
-	policy->tenants = calloc(1, sizeof(*policy->tenants));
-	if (!policy->tenants)
-		return -ENOMEM;
-	policy->tenant_count = 1;
-	memcpy(policy->tenants->name, BUILTIN_TENANT, sizeof(BUILTIN_TENANT));
-	profile_apply(policy->tenants, PROFILE_INFERENCE);
-	profile_resolve(policy->tenants, &defaults, &defaults, false);
-	*ret = TAKE_PTR(policy);
-	return 0;
+	return policy_parse("the built-in policy", text, sizeof(text) - 1, ret, error);
+}
+
+void policy_add_default(struct policy *policy)
+{
+	policy->tenant_count += policy->default_is_pending;
+	policy->default_is_pending = false;
+}
+
+void policy_enforce_hooks(struct policy *policy)
+{
+	for (enum check check = CHECK_HOOK_CODE; check <= CHECK_HOOK_MOUNT; check++)
+		if (policy->hook_actions[check] < ACTION_DENY)
+			policy->hook_actions[check] = ACTION_DENY;
 }
 
 static void free_strings(char **strings, size_t count)
@@ -85,12 +89,15 @@ void policy_free(struct policy *policy)
 		struct policy_tenant *tenant = &policy->tenants[i];
 
 		free(tenant->cgroup);
+		free_strings(tenant->containers.items, tenant->containers.count);
 		free_strings(tenant->exec_allow.items, tenant->exec_allow.count);
 		free_strings(tenant->private_paths.items, tenant->private_paths.count);
 		free(tenant->gpu_commands);
 		free(tenant->gpu_peers);
 	}
 	free(policy->tenants);
+	free_strings(policy->hook_writable.items, policy->hook_writable.count);
+	free_strings(policy->runtimes.items, policy->runtimes.count);
 	free_strings(policy->warnings, policy->warning_count);
 	free(policy);
 }
@@ -104,4 +111,39 @@ const struct policy_tenant *policy_match_cgroup(const struct policy *policy, con
 			return tenant;
 	}
 	return NULL;
+}
+
+/* A pattern is not tried on a generated id, which "a*" would match one time in sixteen. */
+static bool pattern_matches(const char *pattern, const char *id, const char *name)
+{
+	size_t len = strlen(pattern);
+
+	if (strlen(id) == CONTAINER_HEX_LEN ? len >= SHORT_ID_LEN && strncmp(pattern, id, len) == 0
+					    : fnmatch(pattern, id, 0) == 0)
+		return true;
+	return *name && fnmatch(pattern, name, 0) == 0;
+}
+
+const struct policy_tenant *policy_match_container(const struct policy *policy, const char *id,
+						   const char *name)
+{
+	for (const struct policy_tenant *t = policy->tenants;
+	     t < policy->tenants + policy->tenant_count; t++) {
+		if (t->is_default)
+			return t;
+		for (size_t i = 0; i < t->containers.count; i++)
+			if (pattern_matches(t->containers.items[i], id, name))
+				return t;
+	}
+	return NULL;
+}
+
+bool policy_lists_container(const struct policy *policy, const char *text)
+{
+	for (const struct policy_tenant *t = policy->tenants;
+	     t < policy->tenants + policy->tenant_count; t++)
+		for (size_t i = 0; i < t->containers.count; i++)
+			if (strcmp(t->containers.items[i], text) == 0)
+				return true;
+	return false;
 }

@@ -11,10 +11,12 @@
 #include "base/cleanup.h"
 #include "base/error.h"
 
-#define POLICY_PATH_DEPTH_MAX 32 /* components in a cgroup or exec.allow path */
-#define POLICY_PATHS_MAX 16384   /* exec.allow and files.private entries in one policy */
-#define POLICY_COMMANDS_MAX 4096 /* gpu.commands entries in one policy */
-#define POLICY_PEERS_MAX 4096    /* gpu.share_with entries in one policy */
+#define POLICY_PATH_DEPTH_MAX 32   /* components in a cgroup or exec.allow path */
+#define POLICY_PATHS_MAX 16384     /* exec.allow and files.private entries in one policy */
+#define POLICY_COMMANDS_MAX 4096   /* gpu.commands entries in one policy */
+#define POLICY_PEERS_MAX 4096      /* gpu.share_with entries in one policy */
+#define POLICY_CONTAINERS_MAX 4096 /* match.container entries in one policy */
+#define POLICY_LIST_MAX 256        /* entries in runtimes, hooks.writable or one match.container */
 #define POLICY_HOST 0xffff
 
 #define POLICY_SIZE_MAX (4 << 20) /* bytes in the file */
@@ -45,8 +47,11 @@ struct policy_command {
 
 struct policy_tenant {
 	char name[TENANT_NAME_SIZE];
-	char *cgroup;  /* "/" or no trailing slash. NULL: every container, each its own boundary */
-	bool shadowed; /* an earlier entry matches everything that this one does */
+	char *cgroup; /* "/" or no trailing slash; NULL if it matches containers */
+	struct policy_paths containers; /* names, ids and patterns */
+	bool is_default;                /* matches every container */
+	bool per_container;             /* each of its containers is a boundary of its own */
+	bool shadowed;                  /* an earlier entry matches everything that this one does */
 	enum profile profile;
 	bool enforce; /* the tenant's mode; a rule may differ */
 	enum action actions[CHECK_COUNT];
@@ -68,6 +73,10 @@ struct policy {
 	bool enforce; /* the top-level mode */
 	struct policy_tenant *tenants;
 	size_t tenant_count;
+	bool default_is_pending;
+	enum action hook_actions[CHECK_COUNT]; /* set for the hook checks only */
+	struct policy_paths hook_writable;
+	struct policy_paths runtimes;
 	char **warnings; /* "FILE:LINE:COLUMN: warning: cause" */
 	size_t warning_count;
 };
@@ -77,13 +86,26 @@ int policy_load(const char *path, struct policy **ret, struct error *error);
 int policy_parse(const char *name, const char *text, size_t len, struct policy **ret,
 		 struct error *error);
 
-/* Audits every container, under the tenant name "containers". */
-int policy_builtin(struct policy **ret);
+/* Has no tenants of its own, so it audits every container. */
+int policy_builtin(struct policy **ret, struct error *error);
+
+/* Unless an entry matches every container, adds one for the rest, with the top level's settings. */
+void policy_add_default(struct policy *policy);
+
+/* Raises the hook rules to at least deny. */
+void policy_enforce_hooks(struct policy *policy);
 
 void policy_free(struct policy *policy);
 DEFINE_CLEANUP(struct policy *, policy_free)
 
 /* The first entry whose cgroup is this one or an ancestor of it; NULL if none. */
 const struct policy_tenant *policy_match_cgroup(const struct policy *policy, const char *cgroup);
+
+/* The first entry that matches the name, the id, or 12 or more of the id's first digits. */
+const struct policy_tenant *policy_match_container(const struct policy *policy, const char *id,
+						   const char *name);
+
+/* Whether some entry has exactly this text. */
+bool policy_lists_container(const struct policy *policy, const char *text);
 
 const char *profile_name(enum profile profile);

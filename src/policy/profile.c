@@ -33,6 +33,8 @@ void profile_apply(struct policy_tenant *tenant, enum profile profile)
 /* Whether any setting can make the check fire. */
 static bool applies(const struct policy_tenant *tenant, enum check check, bool has_allow_list)
 {
+	if (CHECK_IS_HOOK(check))
+		return false;
 	if (check == CHECK_EXEC)
 		return has_allow_list;
 	if (check == CHECK_QUOTA)
@@ -50,7 +52,7 @@ static enum action base_action(enum profile profile, enum check check)
 		return profile == PROFILE_AGENT ? ACTION_KILL : ACTION_AUDIT;
 	if (profile == PROFILE_INFRASTRUCTURE && check != CHECK_EXEC && check != CHECK_QUOTA)
 		return ACTION_ALLOW;
-	if (check == CHECK_DMA && profile != PROFILE_AGENT)
+	if ((check == CHECK_DMA || check == CHECK_DRIFT) && profile != PROFILE_AGENT)
 		return ACTION_AUDIT;
 	if (profile == PROFILE_TRAINING && check == CHECK_SUDO)
 		return ACTION_AUDIT;
@@ -113,4 +115,10 @@ void profile_resolve(struct policy_tenant *tenant, const struct scope *top, cons
 		tenant->actions[check] = applies(tenant, check, has_allow_list)
 						 ? resolve_check(tenant->profile, check, top, own)
 						 : ACTION_ALLOW;
+}
+
+void profile_resolve_hooks(struct policy *policy, const struct scope *top, const struct scope *own)
+{
+	for (enum check check = CHECK_HOOK_CODE; check <= CHECK_HOOK_MOUNT; check++)
+		policy->hook_actions[check] = resolve_check(PROFILE_INFERENCE, check, top, own);
 }

@@ -40,3 +40,6 @@ void profile_apply(struct policy_tenant *tenant, enum profile profile);
 /* Sets the tenant's mode and actions. Its limits must be set already. */
 void profile_resolve(struct policy_tenant *tenant, const struct scope *top, const struct scope *own,
 		     bool has_allow_list);
+
+/* own is what the top level's "hooks" says. */
+void profile_resolve_hooks(struct policy *policy, const struct scope *top, const struct scope *own);

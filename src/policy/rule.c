@@ -1,5 +1,6 @@
 #include "policy/rule.h"
 
+#include "abi/container.h"
 #include "abi/request.h"
 #include "base/cleanup.h"
 
@@ -32,6 +33,13 @@ const char *memory_kind_name(unsigned int kind)
 	static const char *const names[] = { MEMORY_KINDS(AS_ENTRY) };
 
 	return NAME_IN(names, kind);
+}
+
+const char *stage_name(unsigned int stage)
+{
+	static const char *const names[] = { HOOK_STAGES(AS_ENTRY) };
+
+	return NAME_IN(names, stage);
 }
 
 enum rule rule_of_check(enum check check)

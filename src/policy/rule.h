@@ -7,6 +7,7 @@
 const char *rule_name(unsigned int rule);
 const char *action_name(unsigned int action);
 const char *memory_kind_name(unsigned int kind);
+const char *stage_name(unsigned int stage);
 const char *verdict_name(unsigned int verdict);
 
 enum rule rule_of_check(enum check check);

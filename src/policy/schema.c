@@ -22,8 +22,7 @@ static const struct words shorthands = {
 
 static const struct words rule_names = {
 	.known = (const char *const[RULE_COUNT + 1]){ RULES(AS_WORD) },
-	.later = WORDS("file.escape", "gpu.code", "gpu.fault", "hook.code", "hook.write",
-		       "hook.mount", "process.anomaly", "network.listen"),
+	.later = WORDS("gpu.code", "gpu.fault", "process.anomaly", "network.listen"),
 	.noun = "rule",
 };
 
@@ -85,6 +84,10 @@ int schema_read_scope(struct report *report, const struct node *mode, const stru
 	r = read_setting(report, mode, &plain_modes, respond, &ret->scope.plain);
 	if (r == 0)
 		r = value_fields(report, rules, "rules", &rule_names, ret->rules);
+	if (r == 0 && ret->rules[RULE_HOOK_RUN])
+		return report_fail(
+			report, ret->rules[RULE_HOOK_RUN]->mark,
+			"hook.run is the record of a hook, not a rule, and has no settings");
 	for (enum rule rule = 0; rule < RULE_COUNT && r == 0; rule++)
 		if (ret->rules[rule])
 			r = read_rule(report, ret->rules[rule], rule_name(rule),
@@ -114,7 +117,7 @@ static int check_version(struct report *report, const struct node *root)
 	return 0;
 }
 
-static int read_tenants(struct schema *schema, const struct node *root, const struct node *node)
+static int read_tenants(struct schema *schema, const struct node *node)
 {
 	struct report *report = schema->report;
 	struct value_list list;
@@ -123,18 +126,17 @@ static int read_tenants(struct schema *schema, const struct node *root, const st
 	r = value_list(report, node, "tenants", &list);
 	if (r < 0)
 		return r;
-	if (list.count == 0)
-		return report_warn(report, node ? node->mark : root->mark,
-				   "there are no tenants, so nothing is guarded");
 	if (list.count > TENANTS_MAX)
 		return report_fail(report, value_list_at(&list, TENANTS_MAX)->mark,
 				   "more than the limit of %d tenants", TENANTS_MAX);
 
-	report->policy->tenants = calloc(list.count, sizeof(struct policy_tenant));
+	report->policy->tenants = calloc(list.count + 1, sizeof(struct policy_tenant));
 	if (!report->policy->tenants)
 		return -ENOMEM;
 	for (size_t i = 0; i < list.count && r == 0; i++)
 		r = schema_read_tenant(schema, value_list_at(&list, i));
+	if (r == 0)
+		schema_prepare_default(schema);
 	return r;
 }
 
@@ -151,6 +153,10 @@ static int warn_of_idle_responses(struct schema *schema)
 		for (enum check check = 0; check < CHECK_COUNT; check++)
 			if (policy->tenants[i].actions[check] >= ACTION_DENY)
 				any = enforced[rule_of_check(check)] = true;
+
+	for (enum check check = CHECK_HOOK_CODE; check <= CHECK_HOOK_MOUNT; check++)
+		if (policy->hook_actions[check] >= ACTION_DENY)
+			any = enforced[rule_of_check(check)] = true;
 
 	if (top->scope.plain.response == RESPONSE_KILL && !any)
 		r = report_warn(
@@ -174,10 +180,13 @@ int schema_read(struct report *report, const struct node *root)
 		RESPOND,
 		RULES,
 		TENANTS,
+		HOOKS,
+		RUNTIMES,
 		KEYS
 	};
 	const struct words keys = {
-		.known = WORDS("version", "mode", "respond", "rules", "tenants"),
+		.known = WORDS("version", "mode", "respond", "rules", "tenants", "hooks",
+			       "runtimes"),
 		.extensions = true,
 	};
 	const struct node *values[KEYS] = {};
@@ -197,7 +206,8 @@ int schema_read(struct report *report, const struct node *root)
 		return r;
 	report->policy->enforce = schema.top.scope.plain.mode == MODE_ENFORCE;
 
-	r = read_tenants(&schema, root, values[TENANTS]);
+	r = schema_read_hooks(&schema, values[HOOKS], values[RUNTIMES])
+		    ?: read_tenants(&schema, values[TENANTS]);
 	if (r == 0)
 		r = schema_read_peers(&schema);
 	index_clear(&schema.names);

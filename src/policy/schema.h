@@ -20,6 +20,8 @@ struct schema {
 	struct index private_paths; /* to the struct policy_tenant */
 	size_t path_count;
 	size_t command_count;
+	size_t container_count;
+	const char *default_name;              /* of the first entry that matches every container */
 	const struct node *peers[TENANTS_MAX]; /* each tenant's gpu.share_with */
 };
 
@@ -42,3 +44,10 @@ int schema_warn_of_idle_gpu(struct report *report, const struct node *node,
 
 /* Once every tenant has its name. */
 int schema_read_peers(struct schema *schema);
+
+/* schema_container.c. The nodes of the top level may be NULL. */
+int schema_read_containers(struct schema *schema, const struct node *node,
+			   struct policy_tenant *tenant);
+int schema_read_hooks(struct schema *schema, const struct node *hooks, const struct node *runtimes);
+int schema_refuse_hook_rules(struct report *report, const struct scope_source *own);
+void schema_prepare_default(struct schema *schema);

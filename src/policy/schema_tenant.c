@@ -43,20 +43,29 @@ static int read_name(struct schema *schema, const struct node *entry, const stru
 	return index_set(&schema->names, tenant->name, entry);
 }
 
-static int read_match(struct report *report, const struct node *entry, const struct node *node,
+static int read_match(struct schema *schema, const struct node *entry, const struct node *node,
 		      struct policy_tenant *tenant)
 {
 	const struct words keys = {
-		.known = WORDS("cgroup"),
-		.later = WORDS("container", "namespace", "labels"),
+		.known = WORDS("cgroup", "container"),
+		.later = WORDS("namespace", "labels"),
 	};
 	const struct policy_tenant *first;
-	const struct node *cgroup = NULL;
+	const struct node *values[2] = {}, *cgroup;
+	struct report *report = schema->report;
 	int r;
 
-	r = value_fields(report, node, "match", &keys, &cgroup);
+	r = value_fields(report, node, "match", &keys, values);
 	if (r < 0)
 		return r;
+	cgroup = values[0];
+	if (cgroup && values[1])
+		return report_fail(
+			report, values[1]->mark,
+			"tenant \"%s\" has both match.cgroup and match.container; keep one",
+			tenant->name);
+	if (values[1])
+		return schema_read_containers(schema, values[1], tenant);
 	if (!cgroup)
 		return report_fail(report, node ? node->mark : entry->mark,
 				   "tenant \"%s\" matches nothing; add \"match: {cgroup: /PATH}\"",
@@ -78,6 +87,17 @@ static int read_match(struct report *report, const struct node *entry, const str
 			"the cgroup \"/\" puts the host's own services and logins in tenant \"%s\"",
 			tenant->name);
 	return 0;
+}
+
+static int read_boundary(struct report *report, const struct node *node,
+			 struct policy_tenant *tenant)
+{
+	int r = node ? value_word(report, node, "boundary",
+				  &(struct words){ .known = WORDS("tenant", "container") })
+		     : tenant->per_container;
+
+	tenant->per_container = r > 0;
+	return r < 0 ? r : 0;
 }
 
 static int read_profile(struct report *report, const struct node *node,
@@ -174,7 +194,6 @@ static int warn_of_idle_settings(struct report *report, const struct policy_tena
 				 const struct scope_source *own, const struct node *allow)
 {
 	enum action strongest[RULE_COUNT] = {}, overall = ACTION_ALLOW;
-	const struct setting *exec = &own->scope.rules[RULE_PROCESS_EXEC];
 	int r = 0;
 
 	for (enum check check = 0; check < CHECK_COUNT; check++) {
@@ -202,9 +221,6 @@ static int warn_of_idle_settings(struct report *report, const struct policy_tena
 	if (allow && tenant->actions[CHECK_EXEC] == ACTION_ALLOW)
 		return report_warn(report, allow->mark,
 				   "exec.allow has no effect while process.exec is off");
-	if (!allow && (exec->mode || exec->response) && exec->mode != MODE_OFF)
-		return report_warn(report, own->rules[RULE_PROCESS_EXEC]->mark,
-				   "process.exec has no effect without an exec.allow list");
 	return 0;
 }
 
@@ -213,6 +229,7 @@ int schema_read_tenant(struct schema *schema, const struct node *node)
 	enum {
 		NAME,
 		MATCH,
+		BOUNDARY,
 		PROFILE,
 		MODE,
 		RESPOND,
@@ -223,8 +240,8 @@ int schema_read_tenant(struct schema *schema, const struct node *node)
 		KEYS
 	};
 	const struct words keys = {
-		.known = WORDS("name", "match", "profile", "mode", "respond", "rules", "exec",
-			       "files", "gpu"),
+		.known = WORDS("name", "match", "boundary", "profile", "mode", "respond", "rules",
+			       "exec", "files", "gpu"),
 	};
 	struct report *report = schema->report;
 	struct policy_tenant *tenant = &report->policy->tenants[report->policy->tenant_count++];
@@ -236,11 +253,14 @@ int schema_read_tenant(struct schema *schema, const struct node *node)
 	if (r == 0)
 		r = read_name(schema, node, values[NAME], tenant);
 	if (r == 0)
-		r = read_match(report, node, values[MATCH], tenant);
+		r = read_match(schema, node, values[MATCH], tenant);
+	if (r == 0)
+		r = read_boundary(report, values[BOUNDARY], tenant);
 	if (r == 0)
 		r = read_profile(report, values[PROFILE], tenant);
 	if (r == 0)
-		r = schema_read_scope(report, values[MODE], values[RESPOND], values[RULES], &own);
+		r = schema_read_scope(report, values[MODE], values[RESPOND], values[RULES], &own)
+			    ?: schema_refuse_hook_rules(report, &own);
 	if (r == 0)
 		r = read_exec(schema, values[EXEC], tenant, &allow);
 	if (r == 0)

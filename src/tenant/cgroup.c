@@ -42,14 +42,20 @@ char *cgroup_own(void)
 	return cgroup_named_in("/proc/self/cgroup");
 }
 
+char *cgroup_of(uint32_t pid)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%u/cgroup", pid);
+	return cgroup_named_in(path);
+}
+
 int cgroup_open_of(uint32_t pid)
 {
-	cleanup_free char *cgroup = NULL;
+	cleanup_free char *cgroup = cgroup_of(pid);
 	char path[2 * PATH_MAX];
 	int fd;
 
-	snprintf(path, sizeof(path), "/proc/%u/cgroup", pid);
-	cgroup = cgroup_named_in(path);
 	if (!cgroup)
 		return -ESRCH;
 	snprintf(path, sizeof(path), CGROUP_FS "%s", cgroup);

@@ -10,8 +10,9 @@
 
 int cgroup_check_unified(struct error *error);
 
-/* The calling process's cgroup, to be freed; NULL if it cannot be read. */
+/* The cgroup of the calling process or of another, to be freed; NULL if it cannot be read. */
 char *cgroup_own(void);
+char *cgroup_of(uint32_t pid);
 
 /* Moves the calling process into the cgroup, which is created if need be. */
 int cgroup_join(const char *path, struct error *error);

@@ -20,8 +20,11 @@ static void check_path(const char *path)
 static void check_tenant(const struct policy *policy, const struct policy_tenant *tenant)
 {
 	assert(tenant->name[0] && !tenant->name[TENANT_NAME_SIZE - 1]);
-	check_path(tenant->cgroup);
-	assert(tenant->shadowed == (policy_match_cgroup(policy, tenant->cgroup) != tenant));
+	assert(!tenant->cgroup != !tenant->containers.count);
+	if (tenant->cgroup) {
+		check_path(tenant->cgroup);
+		assert(tenant->shadowed == (policy_match_cgroup(policy, tenant->cgroup) != tenant));
+	}
 	for (size_t i = 0; i < tenant->exec_allow.count; i++)
 		check_path(tenant->exec_allow.items[i]);
 	for (size_t i = 0; i < tenant->private_paths.count; i++) {

@@ -19,9 +19,9 @@ ACTION(exec, 1, "PROGRAM [ARG...]")
 	return result_of(execv(args[0], args));
 }
 
-static int copy_of_self(int fd)
+static int copy_of(const char *program, int fd)
 {
-	int self = (int)must(open("/proc/self/exe", O_RDONLY), "open self");
+	int self = (int)must(open(program, O_RDONLY), program);
 	char path[32];
 
 	must(fd, "create the copy");
@@ -37,12 +37,20 @@ static int copy_of_self(int fd)
 
 ACTION(exec_memfd, 1, "ACTION...")
 {
-	return result_of(fexecve(copy_of_self(memfd_create("payload", 0)), args - 1, environ));
+	return result_of(
+		fexecve(copy_of("/proc/self/exe", memfd_create("payload", 0)), args - 1, environ));
+}
+
+/* As runc and the NVIDIA hooks do it, under runc's label. */
+ACTION(exec_copy, 1, "PROGRAM [ARG...]")
+{
+	return result_of(fexecve(copy_of(args[0], memfd_create("runc_cloned:/proc/self/exe", 0)),
+				 args, environ));
 }
 
 ACTION(exec_deleted, 2, "PATH ACTION...")
 {
-	int fd = copy_of_self(creat(args[0], 0755));
+	int fd = copy_of("/proc/self/exe", creat(args[0], 0755));
 
 	must(unlink(args[0]), "unlink");
 	return result_of(fexecve(fd, args, environ));

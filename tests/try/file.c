@@ -17,9 +17,9 @@ static int opened(int fd)
 	return result_of(fd < 0 ? fd : close(fd));
 }
 
-ACTION(open, 1, "PATH")
+ACTION(open, 1, "PATH [STEP...]")
 {
-	return opened(open(args[0], O_RDONLY));
+	return then(opened(open(args[0], O_RDONLY)), args + 1);
 }
 
 ACTION(write, 2, "PATH TEXT")
@@ -46,19 +46,43 @@ ACTION(uring_open, 1, "PATH")
 	return done->res < 0 ? done->res : 0;
 }
 
+static union {
+	struct file_handle handle;
+	char room[MAX_HANDLE_SZ + sizeof(struct file_handle)];
+} named = { .handle.handle_bytes = MAX_HANDLE_SZ };
+
+static void handle_take(const char *path)
+{
+	int mount;
+
+	must(name_to_handle_at(AT_FDCWD, path, &named.handle, &mount, 0), "name_to_handle_at");
+}
+
 /* With the caches dropped in between, the kernel no longer knows the file's folder. */
 ACTION(handle_open, 1, "PATH")
 {
-	static union {
-		struct file_handle handle;
-		char room[MAX_HANDLE_SZ + sizeof(struct file_handle)];
-	} file = { .handle.handle_bytes = MAX_HANDLE_SZ };
-	int mount, drop = (int)must(open("/proc/sys/vm/drop_caches", O_WRONLY), "drop_caches");
+	int drop = (int)must(open("/proc/sys/vm/drop_caches", O_WRONLY), "drop_caches");
 
-	must(name_to_handle_at(AT_FDCWD, args[0], &file.handle, &mount, 0), "name_to_handle_at");
+	handle_take(args[0]);
 	sync();
 	must(write(drop, "2", 1), "drop_caches");
-	return opened(open_by_handle_at(AT_FDCWD, &file.handle, O_RDONLY));
+	return opened(open_by_handle_at(AT_FDCWD, &named.handle, O_RDONLY));
+}
+
+ACTION(handle_save, 2, "PATH FILE")
+{
+	handle_take(args[0]);
+	return result_of(write(creat(args[1], 0644), &named, sizeof(named)));
+}
+
+/* Opens the saved handle of a folder with O_PATH, which no hook sees, and then a file in it. */
+ACTION(handle_enter, 3, "FILE MOUNT NAME")
+{
+	must(read(open(args[0], O_RDONLY), &named, sizeof(named)), args[0]);
+	return opened(
+		openat((int)must(open_by_handle_at(open(args[1], O_RDONLY), &named.handle, O_PATH),
+				 "open_by_handle_at"),
+		       args[2], O_RDONLY));
 }
 
 /* Runs the action in DIR/d/d/..., which it makes if need be. */

@@ -75,3 +75,22 @@ ACTION(kexec, 0, "")
 {
 	return result_of(syscall(SYS_kexec_load, 0, 0, NULL, 1));
 }
+
+/* Unlike mount(8), leaves links for the kernel to follow. */
+ACTION(bind, 2, "SOURCE TARGET [STEP...]")
+{
+	return then(result_of(mount(args[0], args[1], NULL, MS_BIND | MS_REC, NULL)), args + 2);
+}
+
+ACTION(pivot, 1, "DIR [STEP...]")
+{
+	must(chdir(args[0]), "chdir");
+	return then(result_of(syscall(SYS_pivot_root, ".", ".")) ?: result_of(umount2(".", MNT_DETACH)) ?: result_of(chdir("/")), args + 1);
+}
+
+ACTION(move_root, 1, "DIR [STEP...]")
+{
+	must(chdir(args[0]), "chdir");
+	return then(result_of(mount(".", "/", NULL, MS_MOVE, NULL)) ?: result_of(chroot(".")),
+		    args + 1);
+}

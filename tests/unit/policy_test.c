@@ -132,8 +132,6 @@ static void warns_once_or_not_at_all(void **state)
 	static const struct {
 		const char *text, *place, *words;
 	} cases[] = {
-		{ "version: 1", "1:1", "warning: there are no tenants" },
-		{ "version: 1\ntenants: []", "2:10", "nothing is guarded" },
 		{ TENANT "\n  - {name: b, match: {cgroup: /a}}", "6:31", "\"a\" comes first" },
 		{ "version: 1\ntenants: [{name: a, match: {cgroup: /}}]", "2:37", "host's own" },
 		{ TENANT "gpu: {memory: 1Gi}\n    rules: {gpu.quota: off}", "5:19",
@@ -151,7 +149,7 @@ static void warns_once_or_not_at_all(void **state)
 		{ TENANT "gpu: {commands: 'uvm:1'}\n    rules: {gpu.ioctl: off}", "5:21",
 		  "no effect" },
 		{ TENANT "exec: {allow: /a}\n    rules: {process.exec: off}", "5:19", "no effect" },
-		{ ENFORCED "rules: {process.exec: kill}", "6:27", "without an exec.allow" },
+		{ "version: 1", NULL, NULL },
 		{ TENANT "profile: agent", NULL, NULL },
 		{ TENANT "gpu: {memory: Unlimited}", NULL, NULL },
 		{ ENFORCED "respond: kill", NULL, NULL },
@@ -175,7 +173,8 @@ static void the_builtin_policy_audits_containers(void **state)
 	cleanup_policy struct policy *policy = NULL;
 
 	(void)state;
-	assert_int_equal(policy_builtin(&policy), 0);
+	assert_int_equal(policy_builtin(&policy, &(struct error){}), 0);
+	policy_add_default(policy);
 	assert_false(policy->enforce);
 	assert_int_equal(policy->tenant_count, 1);
 	assert_string_equal(policy->tenants->name, "containers");
@@ -213,6 +212,7 @@ static void the_documented_examples_parse(void **state)
 {
 	(void)state;
 	assert_true(parse_examples("docs/policy.md") > 0);
+	assert_true(parse_examples("docs/containers.md") > 0);
 	parse_examples("README.md");
 }
 

@@ -4,6 +4,7 @@
 
 . lib/tap.sh
 . lib/guard.sh
+. lib/container.sh
 
 mkdir -p /run/test /srv/alice
 touch "$EVENTS"

@@ -4,7 +4,10 @@ respond: kill
 rules:
   gpu.device: deny
   gpu.ioctl: {mode: audit, respond: kill}
+hooks: {mode: audit, writable: [/var/lib/hook]}
+runtimes: [/opt/runc]
 tenants:
+  - {name: web, match: {container: [web, "web-*"]}, boundary: container}
   - name: alice
     match: {cgroup: /jobs/alice}
     profile: training

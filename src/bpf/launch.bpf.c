@@ -1,0 +1,188 @@
+/* Learns a container's id, root and cgroup from what its runtime does, with no help from the
+ * daemon. */
+#include "bpf/role.h"
+
+struct hashing {
+	const char *text;
+	__u64 hash;
+};
+
+static long hash_character(__u32 index, void *context)
+{
+	struct hashing *hashing = context;
+	char c = 0;
+
+	bpf_probe_read_kernel(&c, 1, hashing->text + index);
+	if (c)
+		hashing->hash = id_hash_add(hashing->hash, c);
+	return !c;
+}
+
+__noinline __u64 id_hash(__u64 text)
+{
+	struct hashing hashing = { (const char *)text, ID_HASH_START + unknown_zero };
+
+	bpf_loop(CONTAINER_ID_SIZE - 1, hash_character, &hashing, 0);
+	return hashing.hash;
+}
+
+static __always_inline struct role *runtime_current(void)
+{
+	struct role *role = role_current();
+
+	return role && role->phase == PHASE_RUNTIME ? role : NULL;
+}
+
+static __always_inline struct launch *launch_ensure(const struct role *role)
+{
+	static const struct launch empty;
+
+	bpf_map_update_elem(&launches, COPY_OF(&role->launch), &empty, BPF_NOEXIST);
+	return launch_of(role);
+}
+
+__noinline int launch_see_folder(__u64 dentry)
+{
+	struct role *role = runtime_current();
+
+	if (role)
+		role->made_folder = dentry;
+	return 0;
+}
+
+/* A runtime starts by making a folder named after the container, and putting a file in it. */
+__noinline int launch_see_file(__u64 dentry)
+{
+	struct dentry *folder = READ((struct dentry *)dentry, d_parent);
+	struct role *role = runtime_current();
+	struct launch *launch;
+	struct file_id id;
+
+	if (!role || role->made_folder != (__u64)folder || launch_of(role))
+		return 0;
+	launch = launch_ensure(role);
+	if (!launch)
+		return 0;
+	bpf_probe_read_kernel_str(launch->container.id, CONTAINER_ID_SIZE,
+				  READ(folder, d_name.name));
+	launch->container.id_hash = id_hash(address_of(launch->container.id));
+	id = inode_id(READ(folder, d_inode));
+	bpf_map_update_elem(&state_folders, &id, COPY_OF(&role->launch), BPF_ANY);
+	return note_text(NOTE_CONTAINER, 0, address_of(launch->container.id));
+}
+
+/* Starting and deleting a container are runs of their own, which begin by reading that folder. */
+__noinline int launch_see_open(__u64 dentry)
+{
+	struct role *role = runtime_current();
+	const struct process_id *launch;
+	struct file_id id;
+
+	if (!role || launch_of(role))
+		return 0;
+	id = inode_id(READ((struct dentry *)dentry, d_parent, d_inode));
+	launch = bpf_map_lookup_elem(&state_folders, &id);
+	if (launch)
+		role->launch = *launch;
+	return 0;
+}
+
+/* An earlier answer for this cgroup may be cached. `runc exec` into a child cgroup changes nothing.
+ */
+__noinline int launch_register(struct launch *launch)
+{
+	__u64 id = bpf_get_current_cgroup_id();
+	static const struct container unnamed;
+	struct container *container;
+
+	if (!launch || (launch->cgroup_id && launch->cgroup_id != id))
+		return 0;
+	launch->cgroup = task_cgroup(current);
+	launch->cgroup_id = id;
+	if (bpf_map_update_elem(&containers, &id, &unnamed, BPF_NOEXIST) == -E2BIG)
+		counter_raise(COUNTER_ROLES_FULL);
+	container = bpf_map_lookup_elem(&containers, &id);
+	if (container)
+		*container = launch->container;
+	for (__u32 bank = 0; bank < BANKS; bank++)
+		*cgroup_cache_entry(bank, id) = 0;
+	return 0;
+}
+
+/* In its new mount namespace, a runtime's first bind mount is the container's root onto itself. */
+__noinline int launch_see_mount(__u64 dentry)
+{
+	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
+	struct role *role = runtime_current();
+	struct launch *launch;
+
+	if (!role || role->builds || role->mount_namespace == (__u64)READ(task, nsproxy, mnt_ns))
+		return 0;
+	launch = launch_ensure(role);
+	if (!launch || launch->builder)
+		return 0;
+	role->builds = true;
+	launch->builder = (__u64)READ(task, group_leader);
+	launch->builder_id = task_process_id(task);
+
+	/* A container on the host's own root has no image to keep its hooks from. */
+	if (dentry != role->root)
+		launch->rootfs = inode_id(READ((struct dentry *)dentry, d_inode));
+	return bpf_get_current_cgroup_id() != role->cgroup_id && launch_register(launch);
+}
+
+__noinline int launch_see_pivot(void)
+{
+	struct role *role = runtime_current();
+	struct launch *launch = launch_of(role);
+
+	if (role)
+		role->pivoted = true;
+	if (launch)
+		launch->pivoted = true;
+	return 0;
+}
+
+/* Other kinds of file system are shared with the host, even when they are mounted anew. */
+__noinline int launch_see_superblock(__u64 superblock)
+{
+	unsigned long magic = READ((struct super_block *)superblock, s_magic);
+	const struct role *role = role_current();
+	struct launch *launch = launch_of(role);
+
+	if (role && launch && (magic == TMPFS_MAGIC || magic == RAMFS_MAGIC) &&
+	    READ((struct super_block *)superblock, s_active.counter) == 1)
+		launch->fresh[OPAQUE(launch->fresh_count++) % FRESH_MAX] =
+			superblock | (role->phase == PHASE_HOOK);
+	return 0;
+}
+
+/*
+ * overlayfs takes its layers through this. A runtime's overlay of its own folder is no image, nor
+ * is one of the host's root or of a folder such as /usr.
+ */
+SEC("?fentry/clone_private_mount")
+int probe_layer(void *const *args)
+{
+	const struct path *path = args[0];
+	struct dentry *top = READ(path, dentry);
+	const __u32 mark = MARK_LAYER;
+	struct file_id id;
+
+	if (role_current() || (__u64)top == host_root || (__u64)READ(top, d_parent) == host_root)
+		return 0;
+	id = inode_id(READ(top, d_inode));
+	bpf_map_update_elem(&marked_files, &id, &mark, BPF_ANY);
+	return 0;
+}
+
+SEC("tp_btf/cgroup_rmdir")
+int container_forget(void *const *args)
+{
+	const struct cgroup *cgroup = args[0];
+	__u64 id = cgroup->kn->id;
+
+	if (cgroup->root->hierarchy_id == 0)
+		bpf_map_delete_elem(&containers, &id);
+	return 0;
+}
