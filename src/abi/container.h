@@ -9,7 +9,8 @@
 #define ROLES_MAX 16384
 #define LAUNCHES_MAX 2048
 #define FRESH_MAX 32
-#define MARKED_FILES_MAX 8192
+#define LAYERS_MAX 8192
+#define HOST_PROGRAMS_MAX 256
 #define NEIGHBOURS_MAX 4096
 
 /* By the id of its cgroup. Those whose cgroup has a runtime's 64-digit name need no entry. */
@@ -75,6 +76,7 @@ struct role {
 /* What is known of one container's set-up. By the runtime's process that began it. */
 struct launch {
 	struct file_id rootfs; /* all zeroes until it is known */
+	__u64 overlay;         /* as in struct layer_key, if the root is on one */
 	__u64 builder;         /* the task that becomes the container's first process... */
 	struct process_id builder_id;
 	__u64 cgroup; /* ...and its cgroup */
@@ -85,9 +87,10 @@ struct launch {
 	struct container container;
 };
 
-enum file_mark {
-	MARK_LAYER = 1, /* the top of an overlay's layer */
-	MARK_PROGRAM,   /* the host has run it as a runtime or a hook */
+/* Present for the top of each layer of an overlay. */
+struct layer_key {
+	struct file_id top;
+	__u64 overlay;
 };
 
 enum note_kind {

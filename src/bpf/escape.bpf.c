@@ -112,7 +112,7 @@ __noinline int program_change_refuses(tenancy_t actor, __u64 dentry, __u64 mount
 		return violation_respond(&violation);
 	if (tenancy_slot(actor) && !tenant_action(actor, CHECK_ESCAPE))
 		return false;
-	return (inode_mark((__u64)READ((struct dentry *)dentry, d_inode)) == MARK_PROGRAM ||
+	return (inode_was_runtime((__u64)READ((struct dentry *)dentry, d_inode)) ||
 		(place_flags(dentry, tenancy_bank(actor)) & (PLACE_RUNTIME | PLACE_PROGRAMS))) &&
 	       violation_respond(&violation);
 }

@@ -15,7 +15,7 @@ enum {
 
 struct survey {
 	struct path_cursor cursor;
-	const struct file_id *rootfs;
+	const struct launch *launch;
 	__u32 bank;
 	__u32 found;
 };
@@ -27,14 +27,14 @@ static __always_inline struct role *hook_current(void)
 	return role && role->phase == PHASE_HOOK ? role : NULL;
 }
 
-__noinline int folder_marks(__u64 inode, __u32 bank)
+__noinline int folder_marks(__u64 inode, __u32 bank, __u64 overlay)
 {
 	const struct claim_key key = { inode_id((struct inode *)inode), bank };
 	const struct place *place = bpf_map_lookup_elem(&places, &key);
-	const __u32 *mark = bpf_map_lookup_elem(&marked_files, &key.file);
+	const struct layer_key layer = { key.file, overlay };
 
 	return (place && (place->flags & PLACE_WRITABLE) ? ABOVE_WRITABLE : 0) |
-	       (mark && *mark == MARK_LAYER ? ABOVE_LAYER : 0);
+	       (bpf_map_lookup_elem(&layers, &layer) ? ABOVE_LAYER : 0);
 }
 
 static long survey_step(__u32 index __attribute__((unused)), void *context)
@@ -43,10 +43,10 @@ static long survey_step(__u32 index __attribute__((unused)), void *context)
 	struct inode *inode = READ(survey->cursor.dentry, d_inode);
 	const void *name;
 
-	if (inode_is(inode, survey->rootfs))
+	if (inode_is(inode, &survey->launch->rootfs))
 		survey->found |= ABOVE_ROOTFS;
 	if (!survey->cursor.mount)
-		survey->found |= folder_marks((__u64)inode, survey->bank);
+		survey->found |= folder_marks((__u64)inode, survey->bank, survey->launch->overlay);
 	if (path_step(&survey->cursor, &name) <= STEP_MOUNT)
 		return 0;
 	survey->found &= ~ABOVE_UNKNOWN;
@@ -64,7 +64,7 @@ __noinline int survey_above(const struct launch *launch, __u64 dentry, __u64 mou
 
 	if (!launch)
 		return 0;
-	survey.rootfs = &launch->rootfs;
+	survey.launch = launch;
 	bpf_loop(2 * FILE_DEPTH_MAX, survey_step, &survey, 0);
 	return (int)survey.found;
 }
@@ -136,28 +136,54 @@ __noinline int hook_code_refuses(tenancy_t actor, __u64 address, enum event_op o
 	return false;
 }
 
-static __always_inline bool name_starts(struct dentry *dentry, __u64 prefix, __u32 len)
+static __always_inline bool folder_is_caps(struct dentry *dentry)
 {
-	return read_word(READ(dentry, d_name.name)) << (64 - 8 * len) == prefix << (64 - 8 * len);
+	return name_has(dentry, 0, WORD_NVIDIA_C, 8) && name_has(dentry, 8, WORD_APS, 3);
 }
 
 /* /dev/nvidia*, the folders /dev/nvidia-caps*, and the links in /dev/char; also in a driver root.
  */
 __noinline int file_is_device_entry(__u64 address, __u32 mode)
 {
-	const __u64 nvidia = 0x61696469766eULL, nvidia_c = 0x632d61696469766eULL,
-		    named_char = 0x72616863;
-	struct dentry *dentry = (struct dentry *)address;
+	struct dentry *dentry = (struct dentry *)address, *parent = READ(dentry, d_parent);
 	__u32 type = (mode ?: READ(dentry, d_inode, i_mode)) & S_IFMT;
+	struct dentry *top = READ(dentry, d_sb, s_root);
 
 	if (type == S_IFCHR)
-		return name_starts(dentry, nvidia, 6) ||
-		       name_starts(READ(dentry, d_parent), nvidia_c, 8);
+		return name_has(dentry, 0, WORD_NVIDIA, 6) || folder_is_caps(parent);
 	if (READ(dentry, d_sb, s_magic) != TMPFS_MAGIC)
 		return false;
 	if (type == S_IFDIR)
-		return name_starts(dentry, nvidia_c, 8) || name_starts(dentry, named_char, 5);
-	return type == S_IFLNK && name_starts(READ(dentry, d_parent), named_char, 5);
+		return parent == top &&
+		       (folder_is_caps(dentry) || name_has(dentry, 0, WORD_CHAR, 5));
+	return type == S_IFLNK && name_has(parent, 0, WORD_CHAR, 5) &&
+	       READ(parent, d_parent) == top &&
+	       (__u8)(read_word(READ(dentry, d_name.name)) - '0') < 10;
+}
+
+static __always_inline bool folder_is_scratch(struct dentry *dentry)
+{
+	return name_has(dentry, 0, WORD_NVIDIA_C, 8) && name_has(dentry, 8, WORD_TK_HOOK, 7);
+}
+
+/*
+ * NVIDIA's hooks make their mount points in the container's /run, which is often a volume. Only
+ * this hook is told the mount, so it clears the folder for the one that follows.
+ */
+OPTIONAL_HOOK(path_mkdir)
+{
+	const struct path *parent = args[0];
+	struct dentry *dentry = (struct dentry *)address_of(args[1]);
+	struct role *role = hook_current();
+
+	if (!role)
+		return false;
+	role->made_folder = 0;
+	if ((folder_is_scratch(dentry) || folder_is_scratch(READ(parent, dentry))) &&
+	    (survey_above(launch_of(role), (__u64)dentry, (__u64)READ(parent, mnt), 0) &
+	     ABOVE_ROOTFS))
+		role->made_folder = (__u64)dentry;
+	return false;
 }
 
 __noinline int change_is_confined(__u64 address, __u32 mode, __u32 bank)
@@ -188,7 +214,10 @@ __noinline int change_is_confined(__u64 address, __u32 mode, __u32 bank)
 __noinline int hook_change_refuses(tenancy_t actor, __u64 dentry, __u64 mount, enum event_op op,
 				   __u32 mode)
 {
-	return hook_current() && !change_is_confined(dentry, mode, tenancy_bank(actor)) &&
+	const struct role *role = hook_current();
+
+	return role && (mode != S_IFDIR || role->made_folder != dentry) &&
+	       !change_is_confined(dentry, mode, tenancy_bank(actor)) &&
 	       hook_refuse(actor, CHECK_HOOK_WRITE, op, dentry, mount);
 }
 

@@ -45,7 +45,9 @@ __noinline int launch_see_folder(__u64 dentry)
 {
 	struct role *role = runtime_current();
 
-	if (role)
+	/* Under systemd, runc puts the folder of its notification socket in the container's. */
+	if (role && ((__u64)READ((struct dentry *)dentry, d_parent) != role->made_folder ||
+		     !name_has((struct dentry *)dentry, 0, WORD_NOTIFY, 7)))
 		role->made_folder = dentry;
 	return 0;
 }
@@ -114,8 +116,14 @@ __noinline int launch_see_mount(__u64 dentry)
 {
 	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
 	struct role *role = runtime_current();
+	const struct file_id folder = inode_id(READ((struct dentry *)dentry, d_parent, d_inode));
+	const __u64 superblock = (__u64)READ((struct dentry *)dentry, d_sb);
+	const __u64 *overlay = bpf_map_lookup_elem(&overlays, &superblock);
 	struct launch *launch;
 
+	/* For a user namespace, crun first prepares the devices in its state folder. */
+	if (bpf_map_lookup_elem(&state_folders, &folder))
+		return 0;
 	if (!role || role->builds || role->mount_namespace == (__u64)READ(task, nsproxy, mnt_ns))
 		return 0;
 	launch = launch_ensure(role);
@@ -124,6 +132,7 @@ __noinline int launch_see_mount(__u64 dentry)
 	role->builds = true;
 	launch->builder = (__u64)READ(task, group_leader);
 	launch->builder_id = task_process_id(task);
+	launch->overlay = overlay ? *overlay : 0;
 
 	/* A container on the host's own root has no image to keep its hooks from. */
 	if (dentry != role->root)
@@ -157,23 +166,38 @@ __noinline int launch_see_superblock(__u64 superblock)
 	return 0;
 }
 
-/*
- * overlayfs takes its layers through this. A runtime's overlay of its own folder is no image, nor
- * is one of the host's root or of a folder such as /usr.
+/* overlayfs takes its layers through this. The host's root, or a folder such as /usr, is no image.
  */
 SEC("?fentry/clone_private_mount")
 int probe_layer(void *const *args)
 {
 	const struct path *path = args[0];
 	struct dentry *top = READ(path, dentry);
-	const __u32 mark = MARK_LAYER;
-	struct file_id id;
+	const __u64 task = bpf_get_current_task(), now = bpf_ktime_get_ns();
+	struct layer_key key = { .top = inode_id(READ(top, d_inode)) };
+	const __u8 present = true;
+	const __u64 *overlay;
 
-	if (role_current() || (__u64)top == host_root || (__u64)READ(top, d_parent) == host_root)
+	if ((__u64)top == host_root || (__u64)READ(top, d_parent) == host_root)
 		return 0;
-	id = inode_id(READ(top, d_inode));
-	bpf_map_update_elem(&marked_files, &id, &mark, BPF_ANY);
+	bpf_map_update_elem(&overlays, &task, &now, BPF_NOEXIST);
+	overlay = bpf_map_lookup_elem(&overlays, &task);
+	key.overlay = overlay ? *overlay : now;
+	bpf_map_update_elem(&layers, &key, &present, BPF_ANY);
 	return 0;
+}
+
+/* For any new mount, since its superblock may have the address of an earlier overlay's. */
+__noinline int launch_see_overlay(__u64 superblock)
+{
+	const __u64 task = bpf_get_current_task();
+	const __u64 *overlay = bpf_map_lookup_elem(&overlays, &task);
+
+	if (overlay && READ((struct super_block *)superblock, s_magic) == OVERLAYFS_SUPER_MAGIC)
+		bpf_map_update_elem(&overlays, &superblock, overlay, BPF_ANY);
+	else
+		bpf_map_delete_elem(&overlays, &superblock);
+	return (int)bpf_map_delete_elem(&overlays, &task);
 }
 
 SEC("tp_btf/cgroup_rmdir")

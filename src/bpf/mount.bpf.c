@@ -56,6 +56,7 @@ HOOK(sb_kern_mount)
 {
 	tenancy_t actor = tenant_current();
 
+	launch_see_overlay(address_of(args[0]));
 	if (tenancy_has_role(actor))
 		launch_see_superblock(address_of(args[0]));
 	return (syscall_number() & 0xffff) == SYS_FSCONFIG &&

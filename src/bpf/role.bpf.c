@@ -2,12 +2,11 @@
 #include "bpf/role.h"
 #include "bpf/name.h"
 
-__noinline int inode_mark(__u64 inode)
+__noinline int inode_was_runtime(__u64 inode)
 {
 	const struct file_id id = inode_id((struct inode *)inode);
-	const __u32 *mark = bpf_map_lookup_elem(&marked_files, &id);
 
-	return mark ? *mark : 0;
+	return !!bpf_map_lookup_elem(&run_runtimes, &id);
 }
 
 /* By folder and name, so that a file that is replaced in place keeps its meaning with no daemon. */
@@ -109,9 +108,9 @@ __noinline int runtime_begin(__u64 program)
 __noinline int program_mark(__u64 file)
 {
 	const struct file_id id = inode_id(READ((struct file *)file, f_inode));
-	const __u32 mark = MARK_PROGRAM;
+	const __u8 present = true;
 
-	return (int)bpf_map_update_elem(&marked_files, &id, &mark, BPF_ANY);
+	return (int)bpf_map_update_elem(&run_runtimes, &id, &present, BPF_ANY);
 }
 
 /* The exec can no longer fail, and nothing of the new program is mapped yet. */

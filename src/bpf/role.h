@@ -9,7 +9,11 @@
 /* Pinned. A launch is needed until its container's last hook, so the least recently used goes. */
 MAP(launches, BPF_MAP_TYPE_LRU_HASH, struct process_id, struct launch, LAUNCHES_MAX, 0);
 MAP(state_folders, BPF_MAP_TYPE_LRU_HASH, struct file_id, struct process_id, LAUNCHES_MAX, 0);
-MAP(marked_files, BPF_MAP_TYPE_LRU_HASH, struct file_id, __u32, MARKED_FILES_MAX, 0);
+MAP(run_runtimes, BPF_MAP_TYPE_LRU_HASH, struct file_id, __u8, HOST_PROGRAMS_MAX, 0);
+MAP(layers, BPF_MAP_TYPE_LRU_HASH, struct layer_key, __u8, LAYERS_MAX, 0);
+
+/* An overlay's number, by the task that is mounting it, and then by its superblock. */
+MAP(overlays, BPF_MAP_TYPE_LRU_HASH, __u64, __u64, LAUNCHES_MAX, 0);
 
 /* The policy's. */
 MAP(places, BPF_MAP_TYPE_HASH, struct claim_key, struct place, (BANKS * PLACES_MAX),
@@ -36,13 +40,27 @@ static __always_inline bool inode_is(struct inode *inode, const struct file_id *
 	return id->ino && READ(inode, i_ino) == id->ino && READ(inode, i_sb, s_dev) == id->dev;
 }
 
+/* Little-endian words, for name_has(). */
+#define WORD_CHAR 0x72616863ULL
+#define WORD_NOTIFY 0x796669746f6eULL
+#define WORD_NVIDIA 0x61696469766eULL
+#define WORD_NVIDIA_C 0x632d61696469766eULL /* "nvidia-c"... */
+#define WORD_APS 0x737061ULL                /* ..."aps" */
+#define WORD_TK_HOOK 0x6b6f6f682d6b74ULL    /* ..."tk-hook" */
+
+/* Compares up to 8 bytes, from an offset. The length may take in the name's NUL. */
+static __always_inline bool name_has(struct dentry *dentry, __u32 offset, __u64 word, __u32 len)
+{
+	return read_word(READ(dentry, d_name.name) + offset) << (64 - 8 * len) ==
+	       word << (64 - 8 * len);
+}
+
 static __always_inline struct mount *mount_of(struct vfsmount *mount)
 {
 	return CONTAINER_OF(mount, struct mount, mnt);
 }
 
-/* The enum file_mark of an inode, or 0. */
-int inode_mark(__u64 inode);
+int inode_was_runtime(__u64 inode);
 
 /* The PLACE_ flags of a file itself, and of its name in its folder. */
 int place_flags(__u64 dentry, __u32 bank);
@@ -57,6 +75,7 @@ int launch_see_open(__u64 dentry);
 int launch_see_mount(__u64 dentry);
 int launch_see_pivot(void);
 int launch_see_superblock(__u64 superblock);
+int launch_see_overlay(__u64 superblock);
 
 /* Notes the current task's cgroup as the launch's container. */
 int launch_register(struct launch *launch);

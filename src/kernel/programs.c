@@ -67,8 +67,8 @@ static int maps_share(const struct guard_bpf *bpf)
 		bpf->maps.usages,     bpf->maps.gpu_files,     bpf->maps.anchors,
 		bpf->maps.holds,      bpf->maps.blocks,        bpf->maps.calls,
 		bpf->maps.near_calls, bpf->maps.roles,         bpf->maps.containers,
-		bpf->maps.launches,   bpf->maps.state_folders, bpf->maps.marked_files,
-		bpf->maps.neighbours,
+		bpf->maps.launches,   bpf->maps.state_folders, bpf->maps.run_runtimes,
+		bpf->maps.layers,     bpf->maps.overlays,      bpf->maps.neighbours,
 	};
 	char path[PATH_MAX];
 	int r = 0;

@@ -47,12 +47,15 @@ for RUNTIME in runc crun; do
 		container web /tmp/unlisted open /
 done
 
+RUNTIME=runc NOTIFY_SOCKET=/run/test/notify alerted "systemd's notification socket leaves the id alone" '*EPERM*' web \
+	process.fileless denied '"id":"web"' container web "${forbidden[@]}"
+
 RUNTIME=crun
 alerted "a memfd with runc's label gains nothing" EPERM containers process.fileless denied runc_cloned \
 	container imitator try exec_copy /bin/try open /
 bundle try open /
 alerted 'nor does a tenant that runs the real runtime' '*' alice privilege.escalation denied mount \
-	as alice runc run --bundle "$BUNDLE" nested
+	as alice/shell runc run --bundle "$BUNDLE" nested
 
 # The cgroups of Docker, containerd, CRI-O and podman, under systemd and under cgroupfs.
 for cgroup in system.slice/docker-ID.scope docker/ID kubepods.slice/pod.slice/cri-containerd-ID.scope \
@@ -61,6 +64,8 @@ for cgroup in system.slice/docker-ID.scope docker/ID kubepods.slice/pod.slice/cr
 	alerted "$cgroup is a container" EPERM containers process.fileless denied "\"id\":\"${id::64}\"" \
 		as "${cgroup/ID/${id::64}}" "${forbidden[@]}"
 done
+alerted 'a nested one belongs to the outer' EPERM containers process.fileless denied "\"id\":\"${hex}a\"" \
+	as "docker/${hex}a/docker/${hex}b" "${forbidden[@]}"
 quietly 'the monitor of one is not' as "machine.slice/libpod-conmon-${hex}0.scope" "${forbidden[@]}"
 
 # These need the daemon, so the entry point gives it a moment.

@@ -20,6 +20,27 @@ for RUNTIME in runc crun; do
 	done
 done
 
+mkdir -p /srv/{empty,unrelated} "$ROOTFS"/{proc,dev,sys}
+MOUNTS=$(volume /srv/empty /run) HOOKS=$(hook createContainer /bin/mkdir -p "$ROOTFS/run/nvidia-ctk-hook/1") \
+	quietly 'nor does its scratch folder in a volume' container gpu try open /run/nvidia-ctk-hook/1
+mount -t overlay -o lowerdir=/usr/lib:/srv/empty overlay /srv/unrelated
+HOOKS=$(hook prestart /bin/true) quietly "another's overlay of the host's libraries is no image" container gpu try open /
+umount /srv/unrelated
+HOOKS=$(hook startContainer /bin/try exec_memfd open /) alerted 'a startContainer hook is the workload' '*' \
+	agent process.fileless denied exec_memfd container gpu try open /
+
+in_user_namespace() {
+	local map='[{"containerID":0,"hostID":100000,"size":65536}]'
+	PID_NAMESPACE='{"type":"pid"},{"type":"user"},{"type":"network"},' \
+		LINUX="\"uidMappings\":$map,\"gidMappings\":$map,"'"devices":[{"path":"/dev/one","type":"c","major":1,"minor":3}],' \
+		container gpu try open /dev/one
+}
+for RUNTIME in runc crun; do
+	HOOKS=$(hook prestart /usr/bin/touch "$ROOTFS/etc/made") quietly "$RUNTIME: a hook works on a user namespace" in_user_namespace
+	HOOKS=$(hook prestart /bin/sh -c "$ROOTFS/bin/try open /") alerted "$RUNTIME: and is guarded there" '*' \
+		agent hook.code denied hook_exec in_user_namespace
+done
+
 for RUNTIME in runc crun; do
 	HOOK_ENV='"LD_LIBRARY_PATH=/opt/lib","HF_TOKEN=secret"'
 	HOOKS=

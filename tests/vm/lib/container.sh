@@ -25,7 +25,7 @@ volume() { echo ",{\"source\":\"$1\",\"destination\":\"$2\",\"type\":\"bind\",\"
 hook() { echo "\"$1\":[{\"path\":\"$2\",\"args\":$(json_list "${@:2}")${HOOK_ENV:+,\"env\":[$HOOK_ENV]}}]"; }
 
 # bundle COMMAND...: writes the configuration. $CGROUP, $MOUNTS, $HOOKS, $IMAGE_ENV, $CAPS,
-# $ANNOTATIONS and $PID_NAMESPACE add to it.
+# $ANNOTATIONS, $PID_NAMESPACE and $LINUX add to it.
 bundle() {
 	local caps="[\"CAP_DAC_OVERRIDE\",\"CAP_KILL\"${CAPS:+,$CAPS}]"
 	mkdir -p "$BUNDLE"
@@ -37,7 +37,7 @@ bundle() {
 		"mounts":[{"destination":"/proc","type":"proc","source":"proc"},
 		{"destination":"/dev","type":"tmpfs","source":"tmpfs"},
 		{"destination":"/sys","type":"sysfs","source":"sysfs","options":["ro"]}${MOUNTS-}],
-		"linux":{${CGROUP:+\"cgroupsPath\":\"$CGROUP\",}
+		"linux":{${LINUX-}${CGROUP:+\"cgroupsPath\":\"$CGROUP\",}
 		"namespaces":[${PID_NAMESPACE-{\"type\":\"pid\"\},}{"type":"mount"},{"type":"uts"}]}}
 	EOT
 }
