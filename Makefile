@@ -7,7 +7,8 @@ CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 LDFLAGS ?= -Wl,-z,relro,-z,now
 
 BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Werror -Isrc -isystem $(B)/gen
-LIBS := -lbpf -lyaml -ljansson -levent_core
+CODE_LIBS := -lcrypto -lseccomp -lzstd -llz4 -lz -liberty
+LIBS := -lbpf -lyaml -ljansson -levent_core $(CODE_LIBS)
 BPF_ARCH ?= $(subst aarch64,arm64,$(subst x86_64,x86,$(shell uname -m)))
 BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Wall -Wextra -Werror -Isrc \
 	-D__TARGET_ARCH_$(BPF_ARCH) -idirafter /usr/include/$(shell uname -m)-linux-gnu

@@ -10,6 +10,7 @@ enum {
 int cli_check(int argc, char **argv);
 int cli_events(int argc, char **argv);
 int cli_exec(int argc, char **argv);
+int cli_inspect(int argc, char **argv);
 int cli_off(int argc, char **argv);
 int cli_reload(int argc, char **argv);
 int cli_run(int argc, char **argv);

@@ -27,6 +27,8 @@ static const struct command {
 	  "Show recent events and follow new ones, or read a saved log." },
 	{ "exec", cli_exec, "--tenant NAME -- COMMAND [ARGUMENT...]",
 	  "Run a command as a tenant." },
+	{ "inspect", cli_inspect, "[--json] FILE",
+	  "List the GPU code in a fatbin, cubin, PTX file, AMD code object or host library." },
 };
 
 static const struct command *command_find(const char *name)
@@ -48,7 +50,7 @@ static void usage_print(FILE *to, const struct command *command)
 	      "Keeps the tenants of a shared GPU host apart.\n\n",
 	      to);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		fprintf(to, "  %-8s%s\n", commands[i].name, commands[i].summary);
+		fprintf(to, "  %-9s%s\n", commands[i].name, commands[i].summary);
 	fputs("\nExit status: 0 yes, 1 no, 2 wrong usage.\n", to);
 }
 
