@@ -1,6 +1,6 @@
 # Tests, fuzz targets and the programs that run inside the lab guest.
 
-.PHONY: check fuzz guest-tools lint test
+.PHONY: check check-cuobjdump fuzz guest-tools lint test
 
 # Everything that needs no kernel, built with sanitizers.
 PURE_SOURCES := $(wildcard $(addsuffix /*.c,src/base src/code src/event src/gpu src/policy))
@@ -47,6 +47,9 @@ guest-tools: $(GUEST_TOOLS)
 
 check: $(UNIT_TESTS)
 	@tests/run unit
+
+check-cuobjdump: $(B)/gpuguard
+	@GPUGUARD=$< tests/code/check-cuobjdump
 
 fuzz: $(FUZZERS)
 	@tests/run fuzz

@@ -1,0 +1,6 @@
+#include "code_check.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	return check_format(&format_bundle, data, size);
+}
