@@ -9,3 +9,5 @@ tenants:
   - name: other
     match: {cgroup: /other}
     files: {private: [/mnt/other]}
+    gpu: {code: {deny: [scale]}}
+    rules: {gpu.code: kill}

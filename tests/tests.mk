@@ -9,7 +9,8 @@ SAN_LIBRARY := $(B)/san/libgpuguard.a
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(B)/unit/%,$(wildcard tests/unit/*_test.c))
 FUZZERS := $(patsubst tests/fuzz/%.c,$(B)/fuzz/%,$(wildcard tests/fuzz/*_fuzz.c))
 GUEST_TOOLS := $(B)/guest/try $(B)/guest/opcost \
-	$(B)/guest/cuinit $(B)/guest/nvml.so $(B)/guest/marker.so
+	$(B)/guest/cuinit $(B)/guest/nvml.so $(B)/guest/marker.so \
+	$(B)/guest/cudacall $(B)/guest/stand_in.so $(addprefix $(B)/guest/sample.,fatbin cubin ptx hsaco)
 
 $(B)/san/%.o: %.c | $(DEPS) $(COMMANDS)
 	@mkdir -p $(@D)
@@ -42,6 +43,9 @@ $(B)/guest/%: $(B)/obj/tests/guest/%.o
 $(B)/guest/%.so: tests/guest/%.c
 	@mkdir -p $(@D)
 	$(CC) $(BASE_FLAGS) $(CFLAGS) -shared -fPIC -o $@ $<
+
+$(B)/guest/sample.%: tests/code/sample.%
+	@install -D $< $@
 
 guest-tools: $(GUEST_TOOLS)
 

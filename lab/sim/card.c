@@ -18,6 +18,14 @@ static u64 memblock_size;
 static bool reverse_instances;
 module_param(reverse_instances, bool, 0644);
 
+/* Logs the text as the driver does an Xid, with the kernel's facility. */
+static int log_set(const char *text, const struct kernel_param *unused)
+{
+	pr_info("NVRM: %s", text);
+	return 0;
+}
+module_param_call(log, log_set, NULL, NULL, 0200);
+
 unsigned int sim_instance(unsigned int minor)
 {
 	return reverse_instances ? SIM_GPUS - 1 - minor : minor;

@@ -16,6 +16,11 @@ static const struct file_operations operations;
 static struct cdev devices[UVM_MINORS];
 static dev_t first_device;
 
+struct uvm_file *uvm_file_of(struct file *file)
+{
+	return file->f_op == &operations ? file->private_data : NULL;
+}
+
 static u32 initialize(struct uvm_file *file, void *params)
 {
 	const u64 *flags = params;
@@ -67,50 +72,51 @@ static const struct command {
 	{ UVM_INITIALIZE, 16, 8, initialize },
 	{ UVM_MM_INITIALIZE, 8, 4, initialize_mm },
 	{ 23, 16, 8, create_range_group },
-	{ 24, 16, 8, succeed },                   /* DESTROY_RANGE_GROUP */
-	{ 25, 32, 28 },                           /* REGISTER_GPU_VASPACE */
-	{ 26, 20, 16, succeed },                  /* UNREGISTER_GPU_VASPACE */
-	{ 27, 56, 48 },                           /* REGISTER_CHANNEL */
-	{ 28, 28, 24, succeed },                  /* UNREGISTER_CHANNEL */
-	{ 29, 36, 32, succeed },                  /* ENABLE_PEER_ACCESS */
-	{ 30, 36, 32, succeed },                  /* DISABLE_PEER_ACCESS */
-	{ 31, 32, 24, succeed },                  /* SET_RANGE_GROUP */
-	{ 33, 1200, 1196 },                       /* MAP_EXTERNAL_ALLOCATION */
-	{ 34, 24, 16 },                           /* FREE */
-	{ 37, 40, 36 },                           /* REGISTER_GPU */
-	{ 38, 20, 16, succeed },                  /* UNREGISTER_GPU */
-	{ 39, 8, 4, succeed },                    /* PAGEABLE_MEM_ACCESS */
-	{ 40, 272, 264, succeed },                /* PREVENT_MIGRATION_RANGE_GROUPS */
-	{ 41, 272, 264, succeed },                /* ALLOW_MIGRATION_RANGE_GROUPS */
-	{ 42, 40, 32, uvm_api_check_span },       /* SET_PREFERRED_LOCATION */
-	{ 43, 24, 16, uvm_api_check_span },       /* UNSET_PREFERRED_LOCATION */
-	{ 44, 24, 16, uvm_api_check_span },       /* ENABLE_READ_DUPLICATION */
-	{ 45, 24, 16, uvm_api_check_span },       /* DISABLE_READ_DUPLICATION */
-	{ 46, 40, 32, uvm_api_check_span },       /* SET_ACCESSED_BY */
-	{ 47, 40, 32, uvm_api_check_span },       /* UNSET_ACCESSED_BY */
-	{ 51, 80, 72, uvm_api_check_span },       /* MIGRATE */
-	{ 53, 32, 24, succeed },                  /* MIGRATE_RANGE_GROUP */
-	{ 54, 20, 16, unsupported },              /* ENABLE_SYSTEM_WIDE_ATOMICS */
-	{ 55, 20, 16, unsupported },              /* DISABLE_SYSTEM_WIDE_ATOMICS */
-	{ 56, 56, 48, unsupported, TOOLS_NODE },  /* TOOLS_INIT_EVENT_TRACKER */
-	{ 57, 8, 4, unsupported, TOOLS_NODE },    /* TOOLS_SET_NOTIFICATION_THRESHOLD */
-	{ 58, 16, 8, unsupported, TOOLS_NODE },   /* TOOLS_EVENT_QUEUE_ENABLE_EVENTS */
-	{ 59, 16, 8, unsupported, TOOLS_NODE },   /* TOOLS_EVENT_QUEUE_DISABLE_EVENTS */
-	{ 60, 16, 8, unsupported, TOOLS_NODE },   /* TOOLS_ENABLE_COUNTERS */
-	{ 61, 16, 8, unsupported, TOOLS_NODE },   /* TOOLS_DISABLE_COUNTERS */
-	{ 62, 40, 32, unsupported },              /* TOOLS_READ_PROCESS_MEMORY */
-	{ 63, 40, 32, unsupported },              /* TOOLS_WRITE_PROCESS_MEMORY */
-	{ 64, 16, 12, unsupported },              /* TOOLS_GET_PROCESSOR_UUID_TABLE */
-	{ 65, 40, 32, uvm_api_create_range },     /* MAP_DYNAMIC_PARALLELISM_REGION */
-	{ 66, 40, 32 },                           /* UNMAP_EXTERNAL */
-	{ 67, 4, 0, succeed },                    /* TOOLS_FLUSH_EVENTS */
-	{ 68, 1184, 1176, uvm_api_create_range }, /* ALLOC_SEMAPHORE_POOL */
-	{ 69, 4, 0, succeed },                    /* CLEAN_UP_ZOMBIE_RESOURCES */
-	{ 70, 24, 20, succeed },                  /* PAGEABLE_MEM_ACCESS_ON_GPU */
-	{ 71, 24, 20, uvm_api_check_span },       /* POPULATE_PAGEABLE */
-	{ 72, 24, 16, uvm_api_check_span },       /* VALIDATE_VA_RANGE */
-	{ 73, 24, 16 },                           /* CREATE_EXTERNAL_RANGE */
-	{ 74, 40, 32, uvm_api_check_span },       /* MAP_EXTERNAL_SPARSE */
+	{ 24, 16, 8, succeed },                        /* DESTROY_RANGE_GROUP */
+	{ 25, 32, 28 },                                /* REGISTER_GPU_VASPACE */
+	{ 26, 20, 16, succeed },                       /* UNREGISTER_GPU_VASPACE */
+	{ 27, 56, 48 },                                /* REGISTER_CHANNEL */
+	{ 28, 28, 24, succeed },                       /* UNREGISTER_CHANNEL */
+	{ 29, 36, 32, succeed },                       /* ENABLE_PEER_ACCESS */
+	{ 30, 36, 32, succeed },                       /* DISABLE_PEER_ACCESS */
+	{ 31, 32, 24, succeed },                       /* SET_RANGE_GROUP */
+	{ 33, 1200, 1196 },                            /* MAP_EXTERNAL_ALLOCATION */
+	{ 34, 24, 16 },                                /* FREE */
+	{ 37, 40, 36 },                                /* REGISTER_GPU */
+	{ 38, 20, 16, succeed },                       /* UNREGISTER_GPU */
+	{ 39, 8, 4, succeed },                         /* PAGEABLE_MEM_ACCESS */
+	{ 40, 272, 264, succeed },                     /* PREVENT_MIGRATION_RANGE_GROUPS */
+	{ 41, 272, 264, succeed },                     /* ALLOW_MIGRATION_RANGE_GROUPS */
+	{ 42, 40, 32, uvm_api_check_span },            /* SET_PREFERRED_LOCATION */
+	{ 43, 24, 16, uvm_api_check_span },            /* UNSET_PREFERRED_LOCATION */
+	{ 44, 24, 16, uvm_api_check_span },            /* ENABLE_READ_DUPLICATION */
+	{ 45, 24, 16, uvm_api_check_span },            /* DISABLE_READ_DUPLICATION */
+	{ 46, 40, 32, uvm_api_check_span },            /* SET_ACCESSED_BY */
+	{ 47, 40, 32, uvm_api_check_span },            /* UNSET_ACCESSED_BY */
+	{ 51, 80, 72, uvm_api_check_span },            /* MIGRATE */
+	{ 53, 32, 24, succeed },                       /* MIGRATE_RANGE_GROUP */
+	{ 54, 20, 16, unsupported },                   /* ENABLE_SYSTEM_WIDE_ATOMICS */
+	{ 55, 20, 16, unsupported },                   /* DISABLE_SYSTEM_WIDE_ATOMICS */
+	{ 56, 56, 48, uvm_tools_init, TOOLS_NODE },    /* TOOLS_INIT_EVENT_TRACKER */
+	{ 57, 8, 4, unsupported, TOOLS_NODE },         /* TOOLS_SET_NOTIFICATION_THRESHOLD */
+	{ 58, 16, 8, uvm_tools_enable, TOOLS_NODE },   /* TOOLS_EVENT_QUEUE_ENABLE_EVENTS */
+	{ 59, 16, 8, unsupported, TOOLS_NODE },        /* TOOLS_EVENT_QUEUE_DISABLE_EVENTS */
+	{ 60, 16, 8, unsupported, TOOLS_NODE },        /* TOOLS_ENABLE_COUNTERS */
+	{ 61, 16, 8, unsupported, TOOLS_NODE },        /* TOOLS_DISABLE_COUNTERS */
+	{ 62, 40, 32, unsupported },                   /* TOOLS_READ_PROCESS_MEMORY */
+	{ 63, 40, 32, unsupported },                   /* TOOLS_WRITE_PROCESS_MEMORY */
+	{ 64, 16, 12, unsupported },                   /* TOOLS_GET_PROCESSOR_UUID_TABLE */
+	{ 65, 40, 32, uvm_api_create_range },          /* MAP_DYNAMIC_PARALLELISM_REGION */
+	{ 66, 40, 32 },                                /* UNMAP_EXTERNAL */
+	{ 67, 4, 0, succeed },                         /* TOOLS_FLUSH_EVENTS */
+	{ 68, 1184, 1176, uvm_api_create_range },      /* ALLOC_SEMAPHORE_POOL */
+	{ 69, 4, 0, succeed },                         /* CLEAN_UP_ZOMBIE_RESOURCES */
+	{ 70, 24, 20, succeed },                       /* PAGEABLE_MEM_ACCESS_ON_GPU */
+	{ 71, 24, 20, uvm_api_check_span },            /* POPULATE_PAGEABLE */
+	{ 72, 24, 16, uvm_api_check_span },            /* VALIDATE_VA_RANGE */
+	{ 73, 24, 16 },                                /* CREATE_EXTERNAL_RANGE */
+	{ 74, 40, 32, uvm_api_check_span },            /* MAP_EXTERNAL_SPARSE */
+	{ 76, 56, 48, uvm_tools_init_v2, TOOLS_NODE }, /* TOOLS_INIT_EVENT_TRACKER_V2 */
 };
 
 static const struct command *find_command(unsigned int node, unsigned int number)
@@ -207,6 +213,7 @@ static int uvm_open_entry(struct inode *inode, struct file *file)
 
 static int uvm_release_entry(struct inode *inode, struct file *file)
 {
+	uvm_tracker_free(uvm_file_of(file)->tracker);
 	uvm_ranges_free(file->private_data);
 	kfree(file->private_data);
 	return 0;
@@ -219,6 +226,7 @@ static const struct file_operations operations = {
 	.unlocked_ioctl = uvm_unlocked_ioctl_entry,
 	.compat_ioctl = uvm_unlocked_ioctl_entry,
 	.mmap = uvm_mmap_entry,
+	.poll = uvm_tools_poll,
 };
 
 static void remove_devices(unsigned int count)

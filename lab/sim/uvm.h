@@ -17,6 +17,7 @@ struct uvm_file {
 	enum uvm_role role;
 	u64 flags, last_range_group;
 	struct list_head ranges;
+	struct uvm_tracker *tracker; /* on the tools node */
 };
 
 /* How every command on an address range begins. */
@@ -41,6 +42,16 @@ struct uvm_map_tail {
 /* uvm.c: the length of that list in the version that the module poses as. */
 unsigned int uvm_max_gpus(void);
 unsigned int uvm_branch(void);
+
+/* NULL for a file of another driver. */
+struct uvm_file *uvm_file_of(struct file *file);
+
+/* uvm_tools.c */
+u32 uvm_tools_init(struct uvm_file *file, void *params);
+u32 uvm_tools_init_v2(struct uvm_file *file, void *params);
+u32 uvm_tools_enable(struct uvm_file *file, void *params);
+__poll_t uvm_tools_poll(struct file *file, struct poll_table_struct *table);
+void uvm_tracker_free(struct uvm_tracker *tracker);
 
 /* uvm_managed.c */
 int uvm_mmap_entry(struct file *file, struct vm_area_struct *vma);

@@ -94,6 +94,24 @@ enum event_op {
 	OP_HOOK_BIND, /* path: the link */
 	OP_HOOK_RUN,  /* arg[0]: the hook's id in its notes; arg[1]: its enum hook_stage */
 
+	OP_LISTEN,     /* arg[0]: the port */
+	OP_GPU_BARRED, /* as OP_GPU_OPEN */
+	OP_CODE_UNSEEN,
+
+	/* The daemon raises these, and gives the details itself. */
+	OP_CODE_LOAD,
+	OP_CODE_FORBIDDEN,
+	OP_CODE_UNREADABLE,
+	OP_GPU_CHANNEL,
+	OP_GPU_CONTEXT,
+	OP_GPU_IPC,
+	OP_GPU_PEER,
+	OP_GPU_CUFILE,
+	OP_XID,
+	OP_GPU_FAULTS,
+	OP_UVM_FAULT,
+	OP_UVM_PRESSURE,
+
 	OP_COUNT,
 };
 

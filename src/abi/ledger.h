@@ -65,6 +65,13 @@ struct usage {
 	__u64 fuzz_seen[FUZZ_SEEN_WORDS];
 };
 
+/* By boundary. Written by the daemon. */
+struct faults {
+	__u64 since_ns;
+	__u64 count;
+	__u64 barred_until_ns;
+};
+
 /* An open GPU device or dma-buf, by the address of its struct file. */
 struct gpu_file {
 	struct owner owner;

@@ -21,7 +21,14 @@
 	X(RULE_HOOK_CODE, "hook.code")               \
 	X(RULE_HOOK_WRITE, "hook.write")             \
 	X(RULE_HOOK_MOUNT, "hook.mount")             \
-	X(RULE_HOOK_RUN, "hook.run") /* no rule, but the record of a hook */
+	X(RULE_HOOK_RUN, "hook.run")                 \
+	X(RULE_GPU_CODE, "gpu.code")                 \
+	X(RULE_GPU_FAULT, "gpu.fault")               \
+	X(RULE_GPU_MEMORY, "gpu.memory")             \
+	X(RULE_NETWORK_LISTEN, "network.listen")
+
+/* These name records, which have no settings. */
+#define RULE_IS_RECORD(rule) ((rule) == RULE_HOOK_RUN || (rule) == RULE_GPU_MEMORY)
 
 /* X(id, rule). A check is a case of a rule that a profile can treat on its own. */
 #define CHECKS(X)                                                                           \
@@ -44,6 +51,9 @@
 	X(CHECK_FUZZ, RULE_GPU_FUZZ)                                                        \
 	X(CHECK_DRIFT, RULE_PROCESS_EXEC) /* a program that did not come with the image */  \
 	X(CHECK_ESCAPE, RULE_FILE_ESCAPE)                                                   \
+	X(CHECK_CODE, RULE_GPU_CODE)                                                        \
+	X(CHECK_FAULT, RULE_GPU_FAULT)                                                      \
+	X(CHECK_LISTEN, RULE_NETWORK_LISTEN)                                                \
 	X(CHECK_HOOK_CODE, RULE_HOOK_CODE) /* these three are the host's, not a tenant's */ \
 	X(CHECK_HOOK_WRITE, RULE_HOOK_WRITE)                                                \
 	X(CHECK_HOOK_MOUNT, RULE_HOOK_MOUNT)

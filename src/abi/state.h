@@ -23,7 +23,7 @@
 #define TENANT_GUARD 0xfffe   /* the daemon and its files */
 #define TENANT_SEVERAL 0xffff /* a file that more than one tenant has a claim on */
 
-#define RULE_SLOTS 24
+#define RULE_SLOTS 28
 #define FOLD_SLOTS 1024
 #define STRAYS_MAX 16384
 #define PROCESS_MARKS 4096
@@ -40,7 +40,8 @@
 	X(COUNTER_UNSETTLED_CALLS, "unsettled_calls")           \
 	X(COUNTER_LEDGER_FULL, "ledger_full")                   \
 	X(COUNTER_ROLES_FULL, "container_table_full")           \
-	X(COUNTER_NOTES_LOST, "notes_lost")
+	X(COUNTER_NOTES_LOST, "notes_lost")                     \
+	X(COUNTER_SIGHTINGS_LOST, "sightings_lost")
 
 enum counter {
 	COUNTERS(AS_ENUM) COUNTER_COUNT
@@ -51,6 +52,7 @@ struct state {
 	__u32 last_serial;
 	__u64 generation; /* policies applied so far */
 	__s64 strays;     /* entries in the stray table; while 0, nobody looks there */
+	__u64 log_next;   /* the first record of the kernel's log that no daemon has read */
 	__u64 counters[32];
 	__s32 marks[PROCESS_MARKS]; /* strays and roles, counted by pid */
 };
@@ -62,6 +64,20 @@ struct account {
 	__u64 next_ns;             /* the rate limit's virtual clock */
 	__u32 lost[VERDICT_COUNT]; /* records dropped; cleared by the daemon */
 };
+
+#define EVENT_INTERVAL_NS 10000000ULL /* 100 events a second... */
+#define EVENT_BURST 256               /* ...after this many */
+
+/* Whether the rate limit allows one more event. now is the time since boot. */
+static inline int account_spend(struct account *account, __u64 now)
+{
+	__u64 next = account->next_ns > now ? account->next_ns : now;
+
+	if (next >= now + EVENT_BURST * EVENT_INTERVAL_NS)
+		return 0;
+	account->next_ns = next + EVENT_INTERVAL_NS;
+	return 1;
+}
 
 struct roster_entry {
 	char name[TENANT_NAME_SIZE]; /* empty while the slot is unused */

@@ -33,6 +33,7 @@ struct tenant_config {
 	__u32 rank; /* its place in the policy */
 	__u8 actions[CHECK_COUNT];
 	__u8 per_container; /* each container is a boundary of its own */
+	__u8 memory_events;
 	__u64 gpu_devices[(GPU_MINORS + 63) / 64];
 	__u64 gpu_limits[MEMORY_KIND_COUNT]; /* bytes; 0 for none */
 };

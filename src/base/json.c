@@ -20,3 +20,13 @@ json_t *json_read(const char *path)
 	TAKE_FD(fd);
 	return json_loadf(file, 0, NULL);
 }
+
+json_int_t json_count(json_t *object, const char *key, uint64_t add)
+{
+	json_int_t sum;
+
+	if (__builtin_add_overflow(json_integer_value(json_object_get(object, key)), add, &sum))
+		sum = INT64_MAX;
+	json_object_set_new(object, key, json_integer(sum));
+	return sum;
+}

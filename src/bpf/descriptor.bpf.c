@@ -2,6 +2,7 @@
 #include "bpf/call.h"
 #include "bpf/respond.h"
 #include "bpf/role.h"
+#include "bpf/sight.h"
 
 #define PROT_EXEC 0x4
 #define READ_IMPLIES_EXEC 0x0400000
@@ -14,6 +15,29 @@ __noinline int gpu_device_refuses(tenancy_t actor, __u32 rdev, enum event_op op)
 		VIOLATION(actor, CHECK_DEVICE, .op = op, .arg = { device_describe(rdev) });
 
 	return violation_respond(&violation);
+}
+
+__noinline int tenant_is_barred(tenancy_t actor)
+{
+	struct boundary boundary = {};
+	const struct faults *recent;
+
+	boundary_of(task_cgroup(current), actor, &boundary);
+	recent = bpf_map_lookup_elem(&faults, &boundary);
+	return recent && recent->barred_until_ns > bpf_ktime_get_ns();
+}
+
+__noinline int gpu_open_refuses(tenancy_t actor, __u32 rdev)
+{
+	struct violation violation = VIOLATION(actor, CHECK_FAULT, .op = OP_GPU_BARRED,
+					       .arg = { device_describe(rdev) });
+
+	if (rdev_major(rdev) != NVIDIA_MAJOR && rdev_major(rdev) != DRM_MAJOR)
+		return false;
+	if (tenant_is_barred(actor) && violation_respond(&violation))
+		return true;
+	sight_once(actor, SIGHT_GPU, 0);
+	return false;
 }
 
 __noinline int gpu_file_opened(tenancy_t actor, __u64 file)

@@ -4,8 +4,6 @@
 #include "bpf/path.h"
 #include "bpf/respond.h"
 
-#define NS_PER_S 1000000000ULL
-
 /* From UTC to the only wall clock that BPF has. */
 __u64 tai_offset_ns;
 
@@ -52,20 +50,6 @@ static __always_inline bool exec_is_listed(tenancy_t actor, struct linux_binprm 
 	return path_is_listed((__u64)READ(bprm, file, f_path.dentry),
 			      (__u64)READ(bprm, file, f_path.mnt), node) ||
 	       name_find(node + 1, (__u64)READ(bprm, interp), NULL);
-}
-
-static __always_inline __u64 inode_changed_ns(void *inode)
-{
-	const __u32 nanoseconds = (1 << 30) - 1; /* the bits above are flags */
-
-	if (bpf_core_field_exists(struct inode___split, i_ctime_sec))
-		return READ((struct inode___split *)inode, i_ctime_sec) * NS_PER_S +
-		       (READ((struct inode___split *)inode, i_ctime_nsec) & nanoseconds);
-	if (bpf_core_field_exists(struct inode___hidden, __i_ctime))
-		return READ((struct inode___hidden *)inode, __i_ctime.tv_sec) * NS_PER_S +
-		       READ((struct inode___hidden *)inode, __i_ctime.tv_nsec);
-	return READ((struct inode___whole *)inode, i_ctime.tv_sec) * NS_PER_S +
-	       READ((struct inode___whole *)inode, i_ctime.tv_nsec);
 }
 
 /*

@@ -72,6 +72,8 @@ static __always_inline bool open_refuses_gpu(tenancy_t actor, struct file *file)
 	if (tenancy_slot(actor) && gpu_is_off_limits(actor, rdev, GPU_KIND_COUNT) &&
 	    gpu_device_refuses(actor, rdev, OP_GPU_OPEN))
 		return true;
+	if (tenancy_slot(actor) && gpu_open_refuses(actor, rdev))
+		return true;
 	return !gpu_file_opened(actor, address_of(file)) &&
 	       tenant_action(actor, CHECK_SHARE) >= ACTION_DENY;
 }

@@ -103,5 +103,8 @@ static __always_inline bool device_may_be_gpu(__u32 rdev)
 	return rdev_major(rdev) == NVIDIA_MAJOR || rdev_major(rdev) >= DRM_MAJOR;
 }
 
+/* For a tenant: applies gpu.fault's bar, or tells the daemon. Returns nonzero to refuse. */
+int gpu_open_refuses(tenancy_t actor, __u32 rdev);
+
 /* Notes the current task as the file's owner. Returns zero if there is no room. */
 int gpu_file_opened(tenancy_t actor, __u64 file);

@@ -2,6 +2,7 @@
  */
 #include "bpf/call.h"
 #include "bpf/respond.h"
+#include "bpf/sight.h"
 
 __u64 compute_commands[COMPUTE_SLOTS];
 
@@ -121,6 +122,22 @@ static __always_inline bool fuzz_refuses(struct call *call, enum failure failure
 	return fuzz_check(call, failure, 0) && call_respond(call);
 }
 
+/* Every class of channel ends in 6f, and none is below that of the oldest supported GPU. */
+static __always_inline void call_sight(const struct call *call)
+{
+	__u32 kind = call->request.kind, number = call->request.number;
+
+	if (!tenancy_slot(call->actor))
+		return;
+	if (kind == GPU_KIND_CLASS ? (__u8)number == 0x6f && number >= 0xa06f
+				   : kind == GPU_KIND_KFD && number == KFD_CREATE_QUEUE)
+		sight_channel(call->actor);
+	else if (kind == GPU_KIND_UVM && number == UVM_INITIALIZE &&
+		 tenant_config(call->actor)->memory_events)
+		sight_value(call->actor, SIGHT_UVM,
+			    (__u32)syscall_registers()->SYSCALL_FIRST_ARGUMENT, 0);
+}
+
 static __always_inline int call_judge(struct call *call)
 {
 	enum listing listing;
@@ -144,6 +161,8 @@ static __always_inline int call_judge(struct call *call)
 	if ((call->kind == GPU_KIND_KFD && kfd_gpu_refuses(call)) ||
 	    (!call_is_plainly_own(call) && share_check(call) && call_respond(call)))
 		return -EPERM;
+	if (call->request.kind != GPU_KIND_CONTROL)
+		call_sight(call);
 	if (!call->request.op)
 		return 0;
 	if (quota_check(call) && call_respond(call))

@@ -10,6 +10,7 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
+#define NS_PER_S 1000000000ULL
 #define ERRNO_MAX 4095
 #define SIGKILL 9
 #define S_IFMT 0170000
@@ -154,12 +155,17 @@ struct file {
 	const struct file_operations *f_op;
 };
 
+struct backing_file {
+	struct path user_path;
+};
+
 struct dma_buf {
 	struct file *file;
 };
 
 struct vm_area_struct {
-	unsigned long vm_start, vm_end;
+	unsigned long vm_start, vm_end, vm_flags, vm_pgoff;
+	struct anon_vma *anon_vma;
 	struct file *vm_file;
 };
 
@@ -204,8 +210,16 @@ struct cred {
 };
 
 struct mm_struct {
+	unsigned long flags;
 	unsigned long arg_start, arg_end, env_start, env_end;
 	struct file *exe_file;
+};
+
+/* Since Linux 6.18. */
+struct mm_struct___wrapped {
+	struct {
+		unsigned long word;
+	} flags;
 };
 
 struct pid {
@@ -237,7 +251,7 @@ struct task_struct {
 	struct task_struct *real_parent, *parent, *group_leader;
 	struct pid *thread_pid;
 	struct hlist_node pid_links[4];
-	__u64 start_time, start_boottime;
+	__u64 start_time, start_boottime, self_exec_id;
 	int exit_state;
 	const struct cred *cred, *real_cred;
 	struct nameidata *nameidata;
@@ -256,7 +270,13 @@ struct linux_binprm {
 	const char *filename, *interp;
 };
 
+struct proto_ops {
+	int family;
+};
+
 struct socket {
+	short type;
+	const struct proto_ops *ops;
 	struct sock *sk;
 };
 

@@ -8,6 +8,7 @@
 MAP(ledger, BPF_MAP_TYPE_ARRAY, __u32, struct ledger, 1, BPF_F_MMAPABLE);
 MAP(usages, BPF_MAP_TYPE_HASH, struct boundary, struct usage, USAGES_MAX, BPF_F_NO_PREALLOC);
 MAP(gpu_files, BPF_MAP_TYPE_HASH, __u64, struct gpu_file, TABLE_FILES_MAX, BPF_F_NO_PREALLOC);
+MAP(faults, BPF_MAP_TYPE_HASH, struct boundary, struct faults, USAGES_MAX, BPF_F_NO_PREALLOC);
 
 /* The policy's. */
 MAP(peers, BPF_MAP_TYPE_HASH, struct peer_key, __u8, (BANKS * PEERS_MAX), BPF_F_NO_PREALLOC);

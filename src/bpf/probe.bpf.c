@@ -60,14 +60,6 @@ __noinline int nested_differs(struct call *call, __u64 address, bool is_answer)
 	       gpu != request->gpu || fd != request->fd || request->size > size + ROUNDING_MAX;
 }
 
-static __always_inline __u64 probe_argument(struct pt_regs *registers, __u64 index)
-{
-	return index == 0   ? OPAQUE(PROBE_ARGUMENT(registers, 0))
-	       : index == 1 ? OPAQUE(PROBE_ARGUMENT(registers, 1))
-	       : index == 2 ? OPAQUE(PROBE_ARGUMENT(registers, 2))
-			    : OPAQUE(PROBE_ARGUMENT(registers, 4));
-}
-
 /* Before the driver's handler. The cookie says which argument is its copy. */
 SEC("kprobe")
 int probe_enter(struct pt_regs *registers)

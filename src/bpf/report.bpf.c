@@ -2,8 +2,6 @@
 #include "bpf/respond.h"
 #include "bpf/ring.h"
 
-#define EVENT_INTERVAL_NS 10000000ULL /* 100 records a second... */
-#define EVENT_BURST 256               /* ...after this many */
 #define FOLD_ATTEMPTS 8
 #define CHUNK_WORDS 4
 
@@ -99,12 +97,8 @@ static __always_inline bool account_admits(struct account *account, __u64 now)
 {
 	__u64 held = (account->queued - account->consumed) * sizeof(struct event_record);
 	__u64 unused = EVENT_RING_SIZE - bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA);
-	__u64 next = account->next_ns > now ? account->next_ns : now;
 
-	if (held > unused / 4 || next >= now + EVENT_BURST * EVENT_INTERVAL_NS)
-		return false;
-	account->next_ns = next + EVENT_INTERVAL_NS;
-	return true;
+	return held <= unused / 4 && account_spend(account, now);
 }
 
 static long append_to_path(__u32 index __attribute__((unused)), void *context)
@@ -157,7 +151,6 @@ static long describe_ancestor(__u32 index, void *context)
 	return 0;
 }
 
-/* The address of the current container's id, or of its cgroup's name, which holds that; or 0. */
 __noinline __u64 container_name(tenancy_t actor)
 {
 	struct cgroup *cgroup = (struct cgroup *)tenancy_container(task_cgroup(current), actor);

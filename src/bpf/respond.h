@@ -44,6 +44,13 @@ int violation_respond(struct violation *violation);
 /* Sends the record, folds it into an earlier one, or counts it as lost. */
 int violation_report(const struct violation *violation);
 
+/* The address of the current container's id, or of its cgroup's name, which holds that; or 0. */
+__u64 container_name(tenancy_t actor);
+
+/* Each fills its part of a record about the current task. */
+int record_describe_process(struct event_record *record, __u64 container);
+int record_describe_files(struct event_record *record, __u64 dentry, __u64 mount);
+
 static __always_inline void violation_set_path(struct violation *violation, const struct path *path)
 {
 	violation->dentry = (__u64)READ(path, dentry);

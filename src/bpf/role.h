@@ -35,6 +35,20 @@ static __always_inline struct file_id inode_id(struct inode *inode)
 				 READ(inode, i_generation) };
 }
 
+static __always_inline __u64 inode_changed_ns(void *inode)
+{
+	const __u32 nanoseconds = (1 << 30) - 1; /* the bits above are flags */
+
+	if (bpf_core_field_exists(struct inode___split, i_ctime_sec))
+		return READ((struct inode___split *)inode, i_ctime_sec) * NS_PER_S +
+		       (READ((struct inode___split *)inode, i_ctime_nsec) & nanoseconds);
+	if (bpf_core_field_exists(struct inode___hidden, __i_ctime))
+		return READ((struct inode___hidden *)inode, __i_ctime.tv_sec) * NS_PER_S +
+		       READ((struct inode___hidden *)inode, __i_ctime.tv_nsec);
+	return READ((struct inode___whole *)inode, i_ctime.tv_sec) * NS_PER_S +
+	       READ((struct inode___whole *)inode, i_ctime.tv_nsec);
+}
+
 static __always_inline bool inode_is(struct inode *inode, const struct file_id *id)
 {
 	return id->ino && READ(inode, i_ino) == id->ino && READ(inode, i_sb, s_dev) == id->dev;

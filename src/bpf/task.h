@@ -77,6 +77,15 @@ static __always_inline bool syscall_is_compat(void)
 }
 #endif
 
+/* The verifier takes only constant offsets into the registers. */
+static __always_inline __u64 probe_argument(struct pt_regs *registers, __u64 index)
+{
+	return index == 0   ? OPAQUE(PROBE_ARGUMENT(registers, 0))
+	       : index == 1 ? OPAQUE(PROBE_ARGUMENT(registers, 1))
+	       : index == 2 ? OPAQUE(PROBE_ARGUMENT(registers, 2))
+			    : OPAQUE(PROBE_ARGUMENT(registers, 4));
+}
+
 static __always_inline __u64 syscall_second_argument(void)
 {
 	return PROBE_ARGUMENT(syscall_registers(), 1);

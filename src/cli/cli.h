@@ -12,9 +12,12 @@ int cli_events(int argc, char **argv);
 int cli_exec(int argc, char **argv);
 int cli_inspect(int argc, char **argv);
 int cli_off(int argc, char **argv);
+int cli_parse(int argc, char **argv);
 int cli_reload(int argc, char **argv);
 int cli_run(int argc, char **argv);
 int cli_status(int argc, char **argv);
+int cli_top(int argc, char **argv);
+int cli_trace(int argc, char **argv);
 
 /* Prints the cause and the command's synopsis on standard error. Returns EXIT_USAGE. */
 int cli_usage_error(const char *command, const char *format, ...)

@@ -6,6 +6,7 @@
 #include "base/cleanup.h"
 #include "base/error.h"
 #include "cli/cli.h"
+#include "monitor/parser.h"
 
 #define VERSION "0.1.0"
 
@@ -25,6 +26,10 @@ static const struct command {
 	{ "events", cli_events,
 	  "[--tenant NAME] [--rule NAME] [--verdict VERDICT] [--json] [--color WHEN] [--no-follow] [--file FILE]",
 	  "Show recent events and follow new ones, or read a saved log." },
+	{ "top", cli_top, "[--once] [--json] [--interval TIME]",
+	  "Show each tenant's GPU memory, contexts, code, faults and denials." },
+	{ "trace", cli_trace, "--tenant NAME [--for TIME] [--json]",
+	  "Count a tenant's kernel launches and copies for a while. This slows them." },
 	{ "exec", cli_exec, "--tenant NAME -- COMMAND [ARGUMENT...]",
 	  "Run a command as a tenant." },
 	{ "inspect", cli_inspect, "[--json] FILE",
@@ -108,6 +113,8 @@ int main(int argc, char **argv)
 		return EXIT_YES;
 	}
 
+	if (strcmp(argv[1], PARSER_COMMAND) == 0)
+		return cli_parse(argc - 1, argv + 1);
 	command = command_find(argv[1]);
 	if (!command)
 		return cli_usage_error("", "unknown command %s", argv[1]);

@@ -140,6 +140,10 @@ static void status_print(const json_t *status)
 		       *json_text_at(item, "version") ? " " : "", json_text_at(item, "version"));
 	if (strcmp(json_text_at(status, "nvml"), "unused") != 0)
 		printf("NVML: %s.\n", json_text_at(status, "nvml"));
+	json_array_foreach(json_object_get(json_object_get(status, "monitor"), "libraries"), i,
+			   item)
+		printf("Library: %s, with %lld probes.\n", json_text_at(item, "path"),
+		       json_integer_value(json_object_get(item, "probes")));
 	counts_print("Counters: ", json_object_get(status, "counters"));
 	json_array_foreach(json_object_get(status, "warnings"), i, item)
 		printf("! %s\n", json_string_value(item));

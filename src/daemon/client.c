@@ -36,25 +36,26 @@ static int client_connect(int timeout, FILE **ret, struct error *error)
 					  : "");
 }
 
-static int client_exchange(const char *command, int follow, FILE **ret_stream, json_t **ret_reply,
-			   struct error *error)
+static int client_exchange(const char *command, json_t *arguments, FILE **ret_stream,
+			   json_t **ret_reply, struct error *error)
 {
 	int timeout = strcmp(command, "status") == 0 ? STATUS_TIMEOUT_S : COMMAND_TIMEOUT_S;
 	cleanup_fclose FILE *stream = NULL;
 	cleanup_json json_t *reply = NULL;
 	cleanup_free char *line = NULL;
 	const char *refusal;
-	char request[128];
+	cleanup_json json_t *fields = arguments ?: json_object();
+	cleanup_free char *request = NULL;
 	size_t size = 0;
 	int r = client_connect(timeout, &stream, error);
 
 	if (r < 0)
 		return r;
-	snprintf(request, sizeof(request), "{\"command\":\"%s\",\"follow\":%s}\n", command,
-		 follow ? "true" : "false");
+	json_object_set_new(fields, "command", json_string(command));
+	request = json_dumps(fields, JSON_COMPACT);
 	errno = 0;
-	if (send(fileno(stream), request, strlen(request), MSG_NOSIGNAL) < 0 ||
-	    getline(&line, &size, stream) < 0)
+	if (!request || send(fileno(stream), request, strlen(request), MSG_NOSIGNAL) < 0 ||
+	    send(fileno(stream), "\n", 1, MSG_NOSIGNAL) < 0 || getline(&line, &size, stream) < 0)
 		return errno == EAGAIN ? error_set(error, -ETIMEDOUT,
 						   "the daemon did not answer within %d s", timeout)
 				       : error_set(error, -ECONNRESET, "the daemon went away");
@@ -72,15 +73,22 @@ static int client_exchange(const char *command, int follow, FILE **ret_stream, j
 
 int client_request(const char *command, json_t **ret_reply, struct error *error)
 {
+	return client_request_with(command, NULL, ret_reply, error);
+}
+
+int client_request_with(const char *command, json_t *arguments, json_t **ret_reply,
+			struct error *error)
+{
 	cleanup_fclose FILE *stream = NULL;
 
-	return client_exchange(command, false, &stream, ret_reply, error);
+	return client_exchange(command, arguments, &stream, ret_reply, error);
 }
 
 int client_open_events(int follow, FILE **ret_stream, struct error *error)
 {
 	cleanup_json json_t *reply = NULL;
-	int r = client_exchange("events", follow, ret_stream, &reply, error);
+	int r = client_exchange("events", json_pack("{sb}", "follow", follow), ret_stream, &reply,
+				error);
 
 	if (r == 0)
 		socket_set_timeout(fileno(*ret_stream), 0);

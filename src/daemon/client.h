@@ -15,6 +15,10 @@
  */
 int client_request(const char *command, json_t **ret_reply, struct error *error);
 
+/* The same with arguments, which it takes. */
+int client_request_with(const char *command, json_t *arguments, json_t **ret_reply,
+			struct error *error);
+
 /*
  * Opens a stream of event lines: the recent ones, then, if follow is set, each new one. If the
  * reader falls behind, a line {"skipped": N} stands for the events that it missed.

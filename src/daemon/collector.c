@@ -9,6 +9,7 @@
 
 #include "base/clock.h"
 #include "event/event.h"
+#include "event/operation.h"
 #include "event/story.h"
 
 #define FOLD_INTERVAL_MAX 16 /* ticks */
@@ -74,6 +75,31 @@ static void publish_record(struct collector *collector, const struct event_recor
 		story_add_event(collector->stories, record->arg[0], event);
 	else
 		publish(collector, record->tenant, record->verdict, count, event);
+}
+
+void collector_add(struct collector *collector, const struct event_record *record,
+		   const char *detail, json_t *fields)
+{
+	struct account *accounts = collector->shared->roster[record->tenant].accounts;
+	struct account *account = &accounts[record->rule];
+	struct event_context context = context_make(collector, record->tenant, 1, 0);
+	cleanup_json json_t *taken = fields;
+	json_t *event;
+
+	/* Mere records share one budget, so that they cannot use up that of a rule's violations. */
+	if (record->verdict != VERDICT_KILLED &&
+	    !account_spend(operation_of(record)->parts & PART_RECORD ? &accounts[RULE_GPU_MEMORY]
+								     : account,
+			   clock_ns(CLOCK_BOOTTIME))) {
+		__atomic_add_fetch(&account->lost[record->verdict], 1, __ATOMIC_RELAXED);
+		__atomic_add_fetch(&collector->shared->state->counters[COUNTER_EVENTS_LOST], 1,
+				   __ATOMIC_RELAXED);
+		return;
+	}
+	context.detail = detail;
+	event = event_from_record(record, &context);
+	json_object_update(event, taken);
+	publish(collector, record->tenant, record->verdict, 1, event);
 }
 
 static void publish_story(struct collector *collector, uint64_t hook)

@@ -23,6 +23,11 @@ struct collector *collector_new(const struct kernel_shared *shared, struct inven
 int collector_fd(const struct collector *collector);
 void collector_read(struct collector *collector);
 
+/* For a record that the daemon has made. It is rate-limited as the kernel's are. Takes the fields.
+ */
+void collector_add(struct collector *collector, const struct event_record *record,
+		   const char *detail, json_t *fields);
+
 /* Call once a second. With last set, holds nothing back. */
 void collector_tick(struct collector *collector, bool last);
 

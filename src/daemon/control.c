@@ -65,7 +65,7 @@ static void connection_answer(struct connection *connection, const json_t *reque
 	json_t *reply;
 
 	if (strcmp(command, "events") != 0) {
-		reply = control->handler(control->context, command, &error);
+		reply = control->handler(control->context, request, &error);
 		connection_reply(connection,
 				 reply ?: json_pack("{so}", "error", json_line(error.text)));
 		return;

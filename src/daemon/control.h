@@ -6,8 +6,8 @@
 #include "base/error.h"
 #include "base/json.h"
 
-/* Returns the reply to a command, or NULL with the error set. */
-typedef json_t *control_handler(void *context, const char *command, struct error *error);
+/* Returns the reply to a request, or NULL with the error set. */
+typedef json_t *control_handler(void *context, const json_t *request, struct error *error);
 
 struct control;
 

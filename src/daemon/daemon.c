@@ -137,6 +137,7 @@ static void daemon_detach(struct daemon *daemon)
 	for (size_t i = 0; i < ARRAY_SIZE(daemon->sources); i++)
 		if (daemon->sources[i])
 			event_free(TAKE_PTR(daemon->sources[i]));
+	monitor_free(TAKE_PTR(daemon->monitor));
 	if (daemon->collector)
 		collector_tick(daemon->collector, true);
 	collector_free(TAKE_PTR(daemon->collector));
@@ -144,17 +145,28 @@ static void daemon_detach(struct daemon *daemon)
 	kernel_free(TAKE_PTR(daemon->kernel));
 }
 
-static json_t *on_command(void *context, const char *command, struct error *error)
+static json_t *on_command(void *context, const json_t *request, struct error *error)
 {
+	const char *command = json_text_at(request, "command"),
+		   *tenant = json_text_at(request, "tenant");
 	struct daemon *daemon = context;
 
 	/* So that a reply accounts for everything that was raised before the request. */
 	collector_read(daemon->collector);
+	monitor_read(daemon->monitor);
 	daemon_follow_drivers(daemon);
 	if (strcmp(command, "status") == 0)
-		return daemon_status(daemon);
+		return daemon_status(daemon, json_is_true(json_object_get(request, "images")));
 	if (strcmp(command, "reload") == 0)
-		return daemon_reload(daemon, error) < 0 ? NULL : daemon_status(daemon);
+		return daemon_reload(daemon, error) < 0 ? NULL : daemon_status(daemon, false);
+	if (strcmp(command, "trace") == 0)
+		return monitor_trace_start(daemon->monitor, tenant,
+					   json_number_value(json_object_get(request, "seconds")),
+					   error) < 0
+			       ? NULL
+			       : json_object();
+	if (strcmp(command, "trace-end") == 0)
+		return monitor_trace_end(daemon->monitor, tenant, error);
 	if (strcmp(command, "stop") == 0) {
 		event_base_loopbreak(daemon->base);
 		return json_object();
@@ -254,6 +266,7 @@ static void on_tick(int fd __attribute__((unused)), short what __attribute__((un
 	daemon_refresh_paths(daemon);
 	daemon_follow_drivers(daemon);
 	daemon_reconcile(daemon);
+	monitor_tick(daemon->monitor);
 	kernel_follow_clock(daemon->kernel);
 	if (++daemon->ticks % CONTAINER_SYNC_TICKS == 0)
 		containers_sync(daemon);
@@ -321,7 +334,10 @@ static int daemon_start(struct daemon *daemon, struct error *error)
 		return r;
 	daemon->collector = collector_new(kernel_shared(daemon->kernel), &daemon->inventory, sink);
 	daemon->reconciler = reconciler_new(daemon->base, daemon->kernel, &daemon->inventory);
-	if (!daemon->collector || !daemon->reconciler || daemon_add_sources(daemon) < 0)
+	if (daemon->collector)
+		daemon->monitor = monitor_new(daemon->base, daemon->kernel, &daemon->policy,
+					      daemon->collector);
+	if (!daemon->monitor || !daemon->reconciler || daemon_add_sources(daemon) < 0)
 		return error_set(error, -ENOMEM, "cannot read events: %m");
 	daemon_reconcile(daemon);
 	containers_sync(daemon);

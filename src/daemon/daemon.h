@@ -4,6 +4,7 @@
 #include "daemon/collector.h"
 #include "daemon/control.h"
 #include "daemon/reconcile.h"
+#include "monitor/monitor.h"
 #include "output/file.h"
 
 struct daemon_options {
@@ -20,6 +21,7 @@ struct daemon {
 	struct collector *collector;
 	struct control *control;
 	struct reconciler *reconciler;
+	struct monitor *monitor;
 	struct inventory inventory;
 	json_t *containers; /* by id */
 	unsigned int ticks;
@@ -35,5 +37,5 @@ struct daemon {
 /* Returns after a signal or the stop command, and leaves the policy in force. */
 int daemon_run(const struct daemon_options *options, struct error *error);
 
-/* The reply to the status command. */
-json_t *daemon_status(struct daemon *daemon);
+/* The reply to the status command. with_images lists each tenant's GPU code. */
+json_t *daemon_status(struct daemon *daemon, bool with_images);

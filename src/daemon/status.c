@@ -145,7 +145,7 @@ static json_t *status_totals(const struct roster_entry *roster, const char *name
 	return totals;
 }
 
-static json_t *status_tenants(struct daemon *daemon)
+static json_t *status_tenants(struct daemon *daemon, bool with_images)
 {
 	const struct roster_entry *roster = kernel_shared(daemon->kernel)->roster;
 	cleanup_json json_t *usage = json_object();
@@ -160,7 +160,7 @@ static json_t *status_tenants(struct daemon *daemon)
 
 		json_array_append_new(
 			tenants,
-			json_pack("{ss ss? so ss sb ss ss so so so}", "name", tenant->name,
+			json_pack("{ss ss? so ss sb ss ss so so so so}", "name", tenant->name,
 				  "cgroup", tenant->cgroup, "containers", status_containers(tenant),
 				  "boundary", tenant->per_container ? "container" : "tenant",
 				  "shadowed", tenant->shadowed, "profile",
@@ -168,6 +168,8 @@ static json_t *status_tenants(struct daemon *daemon)
 				  tenant->enforce ? "enforce" : "audit", "rules",
 				  status_rules(tenant), "gpu",
 				  status_gpu(daemon, tenant, json_object_get(usage, tenant->name)),
+				  "activity",
+				  monitor_activity(daemon->monitor, tenant->name, with_images),
 				  "totals", status_totals(roster, tenant->name)));
 	}
 	return tenants;
@@ -198,6 +200,7 @@ static json_t *status_warnings(const struct daemon *daemon)
 		json_array_append_new(warnings, json_string(daemon->policy->warnings[i]));
 	json_array_extend(warnings, kernel_warnings(daemon->kernel));
 	kernel_driver_warnings(daemon->kernel, warnings);
+	monitor_warnings(daemon->monitor, warnings);
 	if (kernel_mode(daemon->kernel) == ATTACH_FMOD_RET)
 		notes_add(
 			warnings,
@@ -221,21 +224,22 @@ static bool policy_denies_anything(const struct policy *policy)
 	return false;
 }
 
-json_t *daemon_status(struct daemon *daemon)
+json_t *daemon_status(struct daemon *daemon, bool with_images)
 {
 	const char *path = daemon->options.policy_path;
 	struct error problem;
 	bool live = kernel_check_health(daemon->kernel, &problem) == 0;
 
-	return json_pack("{sb sb ss? ss si so? ss sI so so so ss so so so}", "live", live,
-			 "enforcing", live && policy_denies_anything(daemon->policy), "problem",
-			 live ? NULL : problem.text, "attach",
-			 attach_mode_name(kernel_mode(daemon->kernel)), "pid", getpid(), "policy",
-			 path ? json_line(path) : NULL, "mode",
-			 daemon->policy->enforce ? "enforce" : "audit", "generation",
-			 (json_int_t)kernel_shared(daemon->kernel)->state->generation, "hooks",
-			 status_hooks(daemon->policy), "runtimes", status_runtimes(daemon->policy),
-			 "drivers", kernel_drivers(daemon->kernel), "nvml",
-			 reconciler_state(daemon->reconciler), "tenants", status_tenants(daemon),
-			 "counters", status_counters(daemon), "warnings", status_warnings(daemon));
+	return json_pack(
+		"{sb sb ss? ss si so? ss sI so so so ss so so so so}", "live", live, "enforcing",
+		live && policy_denies_anything(daemon->policy), "problem",
+		live ? NULL : problem.text, "attach", attach_mode_name(kernel_mode(daemon->kernel)),
+		"pid", getpid(), "policy", path ? json_line(path) : NULL, "mode",
+		daemon->policy->enforce ? "enforce" : "audit", "generation",
+		(json_int_t)kernel_shared(daemon->kernel)->state->generation, "hooks",
+		status_hooks(daemon->policy), "runtimes", status_runtimes(daemon->policy),
+		"drivers", kernel_drivers(daemon->kernel), "nvml",
+		reconciler_state(daemon->reconciler), "monitor", monitor_status(daemon->monitor),
+		"tenants", status_tenants(daemon, with_images), "counters", status_counters(daemon),
+		"warnings", status_warnings(daemon));
 }

@@ -245,12 +245,14 @@ json_t *event_from_record(const struct event_record *record, const struct event_
 		.path = json_string_value(path),
 		.target = json_string_value(target),
 		.owner = json_string_value(owner),
+		.detail = context->detail,
 	};
 	json_t *event = event_new(record->rule, record->verdict, context);
 
 	set(&event, "message", message_of_record(&facts));
 	set(&event, "operation", json_string_nocheck(operation->name));
-	set(&event, "process", process_of(record, comm));
+	set(&event, "process",
+	    record->process.pid || record->op != OP_XID ? process_of(record, comm) : json_object());
 	if (json_string_length(path) > 0 || (parts & PART_OWNER))
 		set(&event, "file", file_of(record, path, parts & PART_OWNER ? owner : NULL));
 	if (parts & PART_TARGET)
@@ -261,6 +263,8 @@ json_t *event_from_record(const struct event_record *record, const struct event_
 		set(&event, "gpu", gpu_of(&ioctl, parts, record->arg[1]));
 	if (parts & PART_HOOK)
 		set(&event, "hook", json_pack("{ss}", "stage", stage_name(record->arg[1])));
+	if (parts & PART_PORT)
+		set(&event, "network", json_pack("{so}", "port", number(record->arg[0])));
 	if (parts & PART_QUOTA)
 		set(&event, "gpu", gpu_of_quota(&quota));
 	return event;

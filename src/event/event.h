@@ -18,6 +18,7 @@ struct event_context {
 	const char *tenant;
 	const char *other_tenant;    /* NULL unless the record's other_tenant is a roster slot */
 	const struct gpu_label *gpu; /* of a quota record's bucket, if it is known */
+	const char *detail;          /* for the message of a record that the daemon made; escaped */
 };
 
 /* Each returns NULL only if out of memory. Any bytes are accepted as a record. */

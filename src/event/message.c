@@ -198,6 +198,11 @@ static void add_stage(struct sentence *s)
 	add(s, stage_name(s->facts->record->arg[1]));
 }
 
+static void add_detail(struct sentence *s)
+{
+	add(s, s->facts->detail ?: "");
+}
+
 static void add_size(struct sentence *s, const char *before, uint64_t bytes, const char *after)
 {
 	char text[SIZE_TEXT];
@@ -260,6 +265,7 @@ static const struct {
 	{ "{ for size}", add_for_size }, { "{allocation}", add_allocation },
 	{ "{stage}", add_stage },        { "{quota}", add_quota },
 	{ "{ at path}", add_at_path },   { "{ from path}", add_from_path },
+	{ "{detail}", add_detail },
 };
 
 static void add_template(struct sentence *s, const char *text)
@@ -293,7 +299,7 @@ static const char *reason_of(const struct message_facts *facts)
 json_t *message_of_record(const struct message_facts *facts)
 {
 	unsigned int verdict = facts->record->verdict;
-	bool is_record = facts->operation->parts & PART_HOOK;
+	bool is_record = facts->operation->parts & PART_RECORD;
 	const char *reason = reason_of(facts);
 	struct sentence s;
 
@@ -303,8 +309,10 @@ json_t *message_of_record(const struct message_facts *facts)
 	if (verdict > VERDICT_COUNT)
 		verdict = VERDICT_COUNT;
 
-	add(&s, *facts->program ? facts->program : "A process");
-	add(&s, is_record ? " ran as " : outcomes[verdict].before);
+	add(&s, *facts->program                                              ? facts->program
+		: facts->record->op == OP_XID && !facts->record->process.pid ? "The driver"
+									     : "A process");
+	add(&s, is_record ? " " : outcomes[verdict].before);
 	add_template(&s, facts->operation->attempt);
 	add(&s, is_record ? "" : outcomes[verdict].after);
 	if (reason) {

@@ -19,6 +19,7 @@ struct message_facts {
 	const char *path;
 	const char *target;
 	const char *owner; /* the name of other_tenant */
+	const char *detail;
 };
 
 /* Each returns a JSON string, or NULL if out of memory. */

@@ -15,7 +15,9 @@ enum operation_part {
 	PART_SIZE = 1 << 7,    /* arg[1], unless it is 0 */
 	PART_KIND = 1 << 8,    /* the high half of arg[3] */
 	PART_QUOTA = 1 << 9,
-	PART_HOOK = 1 << 10, /* arg[1] */
+	PART_HOOK = 1 << 10,   /* arg[1] */
+	PART_RECORD = 1 << 11, /* no violation: the text completes "PROGRAM ATTEMPT" */
+	PART_PORT = 1 << 12,   /* arg[0] */
 };
 
 /* The texts complete "PROGRAM tried to ATTEMPT and was denied: REASON". message.c fills in {}. */

@@ -123,6 +123,7 @@ static int tenant_fill(const struct fill *fill, const struct policy_tenant *tena
 	config->serial = fill->kernel->shared.roster[slot].serial;
 	config->rank = tenant - fill->plan->policy->tenants;
 	config->per_container = tenant->per_container;
+	config->memory_events = tenant->memory_events;
 	config->gpu_groups = tenant->gpu_groups;
 	memcpy(config->gpu_limits, tenant->gpu_limits, sizeof(config->gpu_limits));
 	for (int check = 0; check < CHECK_COUNT; check++)

@@ -4,6 +4,7 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 
+#include "abi/sighting.h"
 #include "abi/tables.h"
 #include "kernel/kernel.h"
 #include "kernel/pins.h"
@@ -36,6 +37,7 @@ struct kernel {
 	struct driver drivers[DRIVER_COUNT];
 	uint64_t amd_topology;
 	bool has_policy;
+	bool has_uprobe_multi;
 	uint16_t slots[TENANTS_WITH_DEFAULT]; /* as in struct fill, for the live policy */
 	json_t *warnings;
 	struct watch *watch;
@@ -67,6 +69,9 @@ void drivers_release(struct kernel *kernel);
 
 /* probes.c: adds to the driver's links, even on failure. */
 int probes_place(struct kernel *kernel, enum driver_id id, struct error *error);
+
+/* uprobes.c: before the programs are loaded. */
+void uprobes_prepare(struct kernel *kernel);
 
 /* health.c */
 bool health_denial_works(void);

@@ -83,6 +83,11 @@ void kernel_usage_forget(const struct kernel *kernel, const struct boundary *bou
 int kernel_boundary_of(const struct kernel *kernel, int cgroup, struct boundary *ret);
 bool kernel_boundary_is_live(const struct kernel *kernel, const struct boundary *boundary);
 
+/* Its entry in the live policy; NULL for the host, or for a tenant that has gone. */
+const struct policy_tenant *kernel_tenant_of(const struct kernel *kernel,
+					     const struct policy *policy,
+					     const struct boundary *boundary);
+
 /* Memory that counts against a limit on top of the ledger's, for this many seconds. */
 void kernel_excess_set(const struct kernel *kernel, const struct boundary *boundary,
 		       unsigned int bucket, uint64_t bytes, int seconds);

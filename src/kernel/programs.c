@@ -69,6 +69,7 @@ static int maps_share(const struct guard_bpf *bpf)
 		bpf->maps.near_calls, bpf->maps.roles,         bpf->maps.containers,
 		bpf->maps.launches,   bpf->maps.state_folders, bpf->maps.run_runtimes,
 		bpf->maps.layers,     bpf->maps.overlays,      bpf->maps.neighbours,
+		bpf->maps.faults,
 	};
 	char path[PATH_MAX];
 	int r = 0;
@@ -164,6 +165,7 @@ int programs_load(struct kernel *kernel, struct error *error)
 	if (!kernel->bpf)
 		return error_set(error, -errno, "cannot open the embedded programs: %m");
 	programs_select(kernel, btf);
+	uprobes_prepare(kernel);
 
 	if (maps_share(kernel->bpf) < 0)
 		return error_set(error, -ENOMEM, "cannot name the pinned maps: %m");

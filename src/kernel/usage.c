@@ -23,6 +23,7 @@ void kernel_usage_visit(const struct kernel *kernel, usage_visitor *visit, void 
 void kernel_usage_forget(const struct kernel *kernel, const struct boundary *boundary)
 {
 	bpf_map_delete_elem(bpf_map__fd(kernel->bpf->maps.usages), boundary);
+	bpf_map_delete_elem(bpf_map__fd(kernel->bpf->maps.faults), boundary);
 }
 
 bool kernel_boundary_is_live(const struct kernel *kernel, const struct boundary *boundary)
@@ -31,6 +32,17 @@ bool kernel_boundary_is_live(const struct kernel *kernel, const struct boundary 
 
 	return boundary->tenant < ROSTER_SLOTS &&
 	       bank->tenants[boundary->tenant].serial == boundary->serial;
+}
+
+const struct policy_tenant *kernel_tenant_of(const struct kernel *kernel,
+					     const struct policy *policy,
+					     const struct boundary *boundary)
+{
+	const struct bank *bank = &kernel->bpf->bss->banks[kernel->bpf->bss->live_bank];
+
+	return boundary->tenant != TENANT_HOST && kernel_boundary_is_live(kernel, boundary)
+		       ? &policy->tenants[bank->tenants[boundary->tenant].rank]
+		       : NULL;
 }
 
 int kernel_boundary_of(const struct kernel *kernel, int cgroup, struct boundary *ret)

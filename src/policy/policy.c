@@ -92,6 +92,8 @@ void policy_free(struct policy *policy)
 		free_strings(tenant->containers.items, tenant->containers.count);
 		free_strings(tenant->exec_allow.items, tenant->exec_allow.count);
 		free_strings(tenant->private_paths.items, tenant->private_paths.count);
+		free_strings(tenant->gpu_code.allow.items, tenant->gpu_code.allow.count);
+		free_strings(tenant->gpu_code.deny.items, tenant->gpu_code.deny.count);
 		free(tenant->gpu_commands);
 		free(tenant->gpu_peers);
 	}

@@ -17,6 +17,8 @@
 #define POLICY_PEERS_MAX 4096      /* gpu.share_with entries in one policy */
 #define POLICY_CONTAINERS_MAX 4096 /* match.container entries in one policy */
 #define POLICY_LIST_MAX 256        /* entries in runtimes, hooks.writable or one match.container */
+#define POLICY_CODE_MAX 16384      /* gpu.code entries in one policy */
+#define POLICY_FAULTS_DEFAULT 5
 #define POLICY_HOST 0xffff
 
 #define POLICY_SIZE_MAX (4 << 20) /* bytes in the file */
@@ -45,6 +47,12 @@ struct policy_command {
 	uint32_t number;
 };
 
+/* The entries are as policy/code.h describes them. */
+struct policy_code {
+	struct policy_paths allow, deny;
+	bool has_allow_list;
+};
+
 struct policy_tenant {
 	char name[TENANT_NAME_SIZE];
 	char *cgroup; /* "/" or no trailing slash; NULL if it matches containers */
@@ -67,6 +75,9 @@ struct policy_tenant {
 	uint64_t gpu_limits[MEMORY_KIND_COUNT]; /* bytes; 0 for no limit */
 	uint16_t *gpu_peers; /* indexes of the policy's tenants, or POLICY_HOST */
 	size_t gpu_peer_count;
+	struct policy_code gpu_code;
+	uint32_t gpu_faults; /* that count as repeated */
+	bool memory_events;
 };
 
 struct policy {

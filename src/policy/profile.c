@@ -25,6 +25,7 @@ void profile_apply(struct policy_tenant *tenant, enum profile profile)
 	};
 
 	tenant->profile = profile;
+	tenant->gpu_faults = POLICY_FAULTS_DEFAULT;
 	tenant->gpu_groups = groups[profile];
 	for (enum memory_kind kind = 0; kind < MEMORY_KIND_COUNT; kind++)
 		tenant->gpu_limits[kind] = profile == PROFILE_AGENT ? 16ULL << 30 : 0;
@@ -50,8 +51,12 @@ static enum action base_action(enum profile profile, enum check check)
 		return profile == PROFILE_INFRASTRUCTURE ? ACTION_AUDIT : ACTION_KILL;
 	if (check == CHECK_FUZZ)
 		return profile == PROFILE_AGENT ? ACTION_KILL : ACTION_AUDIT;
+	if (check == CHECK_CODE || check == CHECK_FAULT)
+		return ACTION_AUDIT;
 	if (profile == PROFILE_INFRASTRUCTURE && check != CHECK_EXEC && check != CHECK_QUOTA)
 		return ACTION_ALLOW;
+	if (check == CHECK_LISTEN)
+		return ACTION_AUDIT;
 	if ((check == CHECK_DMA || check == CHECK_DRIFT) && profile != PROFILE_AGENT)
 		return ACTION_AUDIT;
 	if (profile == PROFILE_TRAINING && check == CHECK_SUDO)
@@ -102,6 +107,12 @@ static enum action resolve_check(enum profile profile, enum check check, const s
 	if (own->rules[rule].response ||
 	    (own->rules[rule].mode && profile == PROFILE_INFRASTRUCTURE))
 		action = check == CHECK_RACE ? ACTION_KILL : ACTION_DENY;
+
+	/* For a rule that profiles only report, a response at the top level can mean nothing else.
+	 */
+	if (top->rules[rule].response && profile != PROFILE_INFRASTRUCTURE &&
+	    (check == CHECK_CODE || check == CHECK_FAULT || check == CHECK_LISTEN))
+		action = ACTION_DENY;
 	if (action < ACTION_DENY)
 		return action;
 	return mode == MODE_AUDIT ? ACTION_AUDIT : resolve_response(top, own, rule, action);

@@ -22,7 +22,7 @@ static const struct words shorthands = {
 
 static const struct words rule_names = {
 	.known = (const char *const[RULE_COUNT + 1]){ RULES(AS_WORD) },
-	.later = WORDS("gpu.code", "gpu.fault", "process.anomaly", "network.listen"),
+	.later = WORDS("process.anomaly"),
 	.noun = "rule",
 };
 
@@ -84,10 +84,11 @@ int schema_read_scope(struct report *report, const struct node *mode, const stru
 	r = read_setting(report, mode, &plain_modes, respond, &ret->scope.plain);
 	if (r == 0)
 		r = value_fields(report, rules, "rules", &rule_names, ret->rules);
-	if (r == 0 && ret->rules[RULE_HOOK_RUN])
-		return report_fail(
-			report, ret->rules[RULE_HOOK_RUN]->mark,
-			"hook.run is the record of a hook, not a rule, and has no settings");
+	for (enum rule rule = 0; rule < RULE_COUNT && r == 0; rule++)
+		if (RULE_IS_RECORD(rule) && ret->rules[rule])
+			r = report_fail(report, ret->rules[rule]->mark,
+					"%s names a record, not a rule, and has no settings",
+					rule_name(rule));
 	for (enum rule rule = 0; rule < RULE_COUNT && r == 0; rule++)
 		if (ret->rules[rule])
 			r = read_rule(report, ret->rules[rule], rule_name(rule),

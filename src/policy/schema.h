@@ -21,6 +21,7 @@ struct schema {
 	size_t path_count;
 	size_t command_count;
 	size_t container_count;
+	size_t code_count;
 	const char *default_name;              /* of the first entry that matches every container */
 	const struct node *peers[TENANTS_MAX]; /* each tenant's gpu.share_with */
 };
@@ -37,6 +38,8 @@ int schema_read_tenant(struct schema *schema, const struct node *node);
 
 /* The tenant's profile must be set already. */
 int schema_read_gpu(struct schema *schema, const struct node *node, struct policy_tenant *tenant);
+
+int schema_read_code(struct schema *schema, const struct node *node, struct policy_code *code);
 
 /* For a tenant whose actions are resolved. */
 int schema_warn_of_idle_gpu(struct report *report, const struct node *node,

@@ -9,6 +9,7 @@
 
 #define ESCAPE_MAX 0xff
 #define ESCAPE_XFER_CMD 0xd3
+#define FAULTS_MAX 1000000
 #define MEMORY_PLAUSIBLE (1 << 20)
 
 static int read_devices(struct report *report, const struct node *node,
@@ -79,6 +80,17 @@ static int read_limit(struct report *report, const struct node *node, const char
 		return report_warn(report, node->mark, "%s %s is less than 1 MiB; check its unit",
 				   what, QUOTE(text));
 	return 0;
+}
+
+static int read_faults(struct report *report, const struct node *node, uint32_t *ret)
+{
+	const char *text;
+	int r = value_text(report, node, "gpu.faults", &text);
+
+	if (r == 0 && (value_parse_number(text, FAULTS_MAX, ret) < 0 || *ret == 0))
+		return report_fail(report, node->mark, "gpu.faults %s is not a number from 1 to %d",
+				   QUOTE(text), FAULTS_MAX);
+	return r;
 }
 
 static int read_groups(struct report *report, const struct node *node, struct policy_tenant *tenant)
@@ -220,13 +232,16 @@ enum {
 	DEVICES = MEMORY_KIND_COUNT,
 	GROUPS,
 	COMMANDS,
+	CODE,
+	FAULTS,
 	SHARE_WITH,
+	MEMORY_EVENTS,
 	KEYS
 };
 
 static const struct words keys = {
-	.known =
-		WORDS("memory", "pinned", "managed", "devices", "groups", "commands", "share_with"),
+	.known = WORDS("memory", "pinned", "managed", "devices", "groups", "commands", "code",
+		       "faults", "share_with", "memory_events"),
 };
 
 static const struct {
@@ -236,6 +251,7 @@ static const struct {
 	{ "gpu.memory", CHECK_QUOTA },     { "gpu.pinned", CHECK_QUOTA },
 	{ "gpu.managed", CHECK_QUOTA },    { "gpu.devices", CHECK_DEVICE },
 	{ "gpu.groups", CHECK_IOCTL },     { "gpu.commands", CHECK_IOCTL },
+	{ "gpu.code", CHECK_CODE },        { "gpu.faults", CHECK_FAULT },
 	{ "gpu.share_with", CHECK_SHARE },
 };
 
@@ -256,6 +272,13 @@ int schema_read_gpu(struct schema *schema, const struct node *node, struct polic
 		r = read_groups(report, values[GROUPS], tenant);
 	if (r == 0)
 		r = read_commands(schema, values[COMMANDS], tenant);
+	if (r == 0)
+		r = schema_read_code(schema, values[CODE], &tenant->gpu_code);
+	if (r == 0 && values[FAULTS])
+		r = read_faults(report, values[FAULTS], &tenant->gpu_faults);
+	if (r == 0 && values[MEMORY_EVENTS])
+		r = value_flag(report, values[MEMORY_EVENTS], "gpu.memory_events",
+			       &tenant->memory_events);
 	schema->peers[tenant - report->policy->tenants] = values[SHARE_WITH];
 	return r;
 }

@@ -218,6 +218,9 @@ static int warn_of_idle_settings(struct report *report, const struct policy_tena
 	if (r < 0)
 		return r;
 
+	if (own->rules[RULE_GPU_CODE] && tenant->actions[CHECK_CODE] == ACTION_DENY)
+		return report_warn(report, own->rules[RULE_GPU_CODE]->mark,
+				   "gpu.code acts after the load, so only \"kill\" stops the code");
 	if (allow && tenant->actions[CHECK_EXEC] == ACTION_ALLOW)
 		return report_warn(report, allow->mark,
 				   "exec.allow has no effect while process.exec is off");

@@ -126,6 +126,16 @@ static int refuse_key(struct report *report, const struct node *key, const char 
 			   what, advise(key->text, keys->known).text);
 }
 
+int value_flag(struct report *report, const struct node *node, const char *what, bool *ret)
+{
+	int r = value_word(
+		report, node, what,
+		&(struct words){ .known = WORDS("true", "false", "yes", "no", "on", "off") });
+
+	*ret = r % 2 == 0;
+	return r < 0 ? r : 0;
+}
+
 int value_fields(struct report *report, const struct node *node, const char *what,
 		 const struct words *keys, const struct node **values)
 {

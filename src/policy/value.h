@@ -30,6 +30,8 @@ int value_text(struct report *report, const struct node *node, const char *what,
 int value_word(struct report *report, const struct node *node, const char *what,
 	       const struct words *words);
 
+int value_flag(struct report *report, const struct node *node, const char *what, bool *ret);
+
 /* Sets values[i] for each keys->known[i] that is present. An absent or null node has no keys. */
 int value_fields(struct report *report, const struct node *node, const char *what,
 		 const struct words *keys, const struct node **values);

@@ -186,6 +186,12 @@ ACTION(uvm_register, 2, "COMMAND CLIENT")
 	return result_of(ioctl(uvm_fd(), number(args[0]), params));
 }
 
+ACTION(uvm_hold, 0, "")
+{
+	uvm_fd();
+	return action_run((char *[]){ "hold", NULL });
+}
+
 ACTION(uvm_free, 1, "HANDLE [STEP...]")
 {
 	return then(uvm_free(uvm_fd(), UVM_BASE(number(args[0]))), args + 1);

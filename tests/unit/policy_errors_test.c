@@ -123,8 +123,7 @@ static void later_releases_are_refused_by_name(void **state)
 		{ TENANT "rules: {gpu.ioctl: evict}", "5:24", "\"evict\"" },
 		{ TENANT "rules: {gpu.ioctl: {respond: evict}}", "5:34", "\"evict\"" },
 		{ TENANT "gpu: {devices: assigned}", "5:20", "\"assigned\"" },
-		{ TENANT "rules: {gpu.code: off}", "5:13", "\"gpu.code\"" },
-		{ "version: 1\nrules: {network.listen: off}", "2:9", "\"network.listen\"" },
+		{ "version: 1\nrules: {process.anomaly: off}", "2:9", "\"process.anomaly\"" },
 	};
 
 	(void)state;

@@ -166,7 +166,7 @@ static void put_scope(struct author *author)
 	for (enum rule rule = 0; rule < RULE_COUNT; rule++) {
 		const char *word = PICK(seed, "enforce", "audit", "off", "deny", "kill");
 
-		if (rule >= RULE_HOOK_CODE && rule <= RULE_HOOK_RUN)
+		if ((rule >= RULE_HOOK_CODE && rule <= RULE_HOOK_MOUNT) || RULE_IS_RECORD(rule))
 			continue;
 		if (below(seed, 2) || (author->audit_only && strcmp(word, "enforce") == 0))
 			continue;

@@ -5,6 +5,7 @@
 . lib/tap.sh
 . lib/guard.sh
 . lib/container.sh
+. lib/code.sh
 
 mkdir -p /run/test /srv/alice
 touch "$EVENTS"

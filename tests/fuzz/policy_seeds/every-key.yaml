@@ -17,6 +17,9 @@ tenants:
       devices: [0, 1]
       memory: 1.5 GiB
       groups: [video]
+      code: {allow: [runtime, /opt/], deny: [scale]}
+      faults: 3
+      memory_events: true
       commands: [control:0x20800122, escape:0xd2, NV01_MEMORY_SYSTEM]
   - name: monitor
     match: {cgroup: /jobs}

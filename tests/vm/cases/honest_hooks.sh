@@ -32,8 +32,8 @@ HOOKS=$(hook startContainer /bin/try exec_memfd open /) alerted 'a startContaine
 in_user_namespace() {
 	local map='[{"containerID":0,"hostID":100000,"size":65536}]'
 	PID_NAMESPACE='{"type":"pid"},{"type":"user"},{"type":"network"},' \
-		LINUX="\"uidMappings\":$map,\"gidMappings\":$map,"'"devices":[{"path":"/dev/one","type":"c","major":1,"minor":3}],' \
-		container gpu try open /dev/one
+		LINUX="\"uidMappings\":$map,\"gidMappings\":$map,"'"devices":[{"path":"/dev/kmsg","type":"c","major":1,"minor":11}],' \
+		container gpu try open /etc
 }
 for RUNTIME in runc crun; do
 	HOOKS=$(hook prestart /usr/bin/touch "$ROOTFS/etc/made") quietly "$RUNTIME: a hook works on a user namespace" in_user_namespace

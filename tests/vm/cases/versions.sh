@@ -4,7 +4,7 @@
 pose_as() { printf %s "$1" | tee /sys/module/nvidia{,_uvm}/parameters/pose_as >/dev/null; }
 mapped=(try on 0 alloc class 1 1G uvm_map 0 1 free 1)
 standard_policy 'gpu: {devices: [0, 1], memory: 1Gi}' <<'EOT'
-- {name: tinygrad, match: {cgroup: /tinygrad}, gpu: {groups: [graphics]}}
+- {name: tinygrad, match: {cgroup: /tinygrad}, gpu: {groups: [graphics]}, rules: {gpu.code: off}}
 EOT
 
 for version in 550.54.14 570.211.01 595.45.04; do
