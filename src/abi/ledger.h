@@ -68,6 +68,7 @@ struct usage {
 /* By boundary. Written by the daemon. */
 struct faults {
 	__u64 since_ns;
+	__u64 last_ns;
 	__u64 count;
 	__u64 barred_until_ns;
 };

@@ -50,7 +50,7 @@ int sight_channel(tenancy_t actor);
 /* Any of the three records. NULL if there is no room; otherwise to be submitted. */
 #define SIGHT_RESERVE(type, actor, kind, entry_point, fraction)                              \
 	({                                                                                   \
-		type *reserved_ = NULL;                                                      \
+		__typeof__(type) *reserved_ = NULL;                                          \
 		if (sight_admits(actor, sizeof(type), fraction)) {                           \
 			reserved_ = bpf_ringbuf_reserve(&sightings, sizeof(type), 0);        \
 			if (reserved_)                                                       \

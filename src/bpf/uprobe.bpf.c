@@ -94,7 +94,7 @@ static long capture_page(__u32 index __attribute__((unused)), void *context)
 	chunk->offset = capture->sent;
 	chunk->len = got < 0 ? 0 : got;
 	capture->sent += chunk->len;
-	bpf_ringbuf_submit(chunk, BPF_RB_NO_WAKEUP);
+	bpf_ringbuf_submit(chunk, 0);
 	capture->complete =
 		got >= 0 && (capture->size ? capture->sent == capture->size : got < (long)len);
 	return got < 0 || capture->complete;

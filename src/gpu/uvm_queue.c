@@ -74,6 +74,8 @@ void uvm_entry_tally(const uint8_t *entry, bool v2, struct uvm_tally *tally)
 		tally->address = quad_at(entry, 8);
 		tally->access = NAME_IN(accesses, entry[2]);
 		tally->reason = NAME_IN(reasons, entry[v2 ? 3 : 4]);
+		tally->is_invalid_access =
+			tally->reason == reasons[1] || tally->reason == reasons[2];
 		break;
 	default:
 		break;

@@ -27,6 +27,7 @@ struct uvm_tally {
 	/* Of the last fatal fault. */
 	uint64_t address;
 	const char *access, *reason;
+	bool is_invalid_access; /* and not the driver's own trouble */
 };
 
 #define UVM_ENTRY_SIZE(v2) ((v2) ? 72 : 64)

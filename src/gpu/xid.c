@@ -68,11 +68,12 @@ static bool take_number(const char **text, uint64_t max, uint64_t *ret)
  */
 bool xid_parse(const char *record, uint64_t *ret_sequence, struct xid *ret)
 {
-	uint64_t priority, code, pid;
+	uint64_t priority, time_us, code, pid;
 	size_t len;
 
 	if (!take_number(&record, UINT32_MAX, &priority) || !skip(&record, ",") ||
-	    !take_number(&record, UINT64_MAX, ret_sequence) || LOG_FAC(priority) != LOG_KERN)
+	    !take_number(&record, UINT64_MAX, ret_sequence) || LOG_FAC(priority) != LOG_KERN ||
+	    !skip(&record, ",") || !take_number(&record, UINT64_MAX, &time_us))
 		return false;
 	record += strcspn(record, ";\n");
 	if (!skip(&record, ";NVRM: Xid (PCI:"))
@@ -81,7 +82,7 @@ bool xid_parse(const char *record, uint64_t *ret_sequence, struct xid *ret)
 	len = strspn(record, "0123456789abcdef:");
 	if (len < strlen("0000:00:00") || len >= XID_BUS_SIZE)
 		return false;
-	*ret = (struct xid){};
+	*ret = (struct xid){ .time_us = time_us };
 	memcpy(ret->bus, record, len);
 	record += len;
 	record += strspn(record, " GPU-CI:0123456789"); /* a MIG instance */

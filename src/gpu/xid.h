@@ -17,6 +17,7 @@ enum xid_kind {
 
 struct xid {
 	char bus[XID_BUS_SIZE]; /* "0000:01:00" */
+	uint64_t time_us;       /* since boot */
 	uint32_t code;
 	enum xid_kind kind;
 	uint32_t pid;     /* 0 if the driver does not tell */

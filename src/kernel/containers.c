@@ -70,9 +70,10 @@ void kernel_assign(struct kernel *kernel, const struct policy *policy, const cha
 	uint32_t live = kernel->bpf->bss->live_bank;
 	struct bank *bank = &kernel->bpf->bss->banks[live];
 
-	if (!name && policy_lists_container(policy, id))
-		name = id;
-	if (!assignment_set(kernel, policy, kernel->slots, live, id, name))
+	if (!assignment_set(kernel, policy, kernel->slots, live, id,
+			    name
+				    ?: policy_lists_container(policy, id) ? id
+									  : NULL))
 		return;
 	memset(bank->cgroup_cache, 0, sizeof(bank->cgroup_cache));
 	programs_wait();

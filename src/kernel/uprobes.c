@@ -7,7 +7,7 @@
 #include "kernel/internal.h"
 
 /* Newer than libbpf 1.1 and its kernel headers. */
-#define ATTACH_UPROBE_MULTI 48
+#define ATTACH_UPROBE_MULTI 48 /* NOLINTBEGIN(clang-analyzer-optin.core.EnumCastOutOfRange) */
 #define UPROBE_MULTI_RETURN 1
 
 struct multi_request {
@@ -61,6 +61,8 @@ void uprobes_prepare(struct kernel *kernel)
 	bpf_program__set_expected_attach_type(kernel->bpf->progs.uprobe_return,
 					      ATTACH_UPROBE_MULTI);
 }
+
+/* NOLINTEND(clang-analyzer-optin.core.EnumCastOutOfRange) */
 
 /* These kernels return through a system call that a container's seccomp filter refuses, fatally. */
 static bool return_probes_are_safe(void)

@@ -9,7 +9,7 @@
 
 #define WINDOW_MINUTES 10
 #define WINDOW_NS (NS_PER_S * 60 * WINDOW_MINUTES)
-#define SAME_FAULT_NS NS_PER_S /* the driver logs several lines for one */
+#define SAME_FAULT_NS NS_PER_S /* one bug gives several lines, and hits every rank of a job */
 #define TEXT_MAX 256
 #define READ_BATCH 4096
 
@@ -21,14 +21,14 @@ void fault_count(struct process *process)
 	struct faults faults;
 	char detail[256];
 
-	if (!tenant || (process->last_fault_ns && now - process->last_fault_ns < SAME_FAULT_NS))
-		return;
-	process->last_fault_ns = now;
-	json_count(monitor_section(monitor, &process->boundary, "faults"), "access", 1);
-
 	kernel_faults_get(monitor->kernel, &process->boundary, &faults);
+	if (!tenant || (faults.count && now - (int64_t)faults.last_ns < SAME_FAULT_NS))
+		return;
+	json_count(monitor_section(monitor, &process->boundary, "faults"), "access", 1);
 	if (!faults.count || now - (int64_t)faults.since_ns > WINDOW_NS)
-		faults = (struct faults){ now, 0, faults.barred_until_ns };
+		faults = (struct faults){ .since_ns = now,
+					  .barred_until_ns = faults.barred_until_ns };
+	faults.last_ns = now;
 	if (++faults.count >= tenant->gpu_faults && tenant->actions[CHECK_FAULT] >= ACTION_DENY)
 		faults.barred_until_ns = now + WINDOW_NS;
 	kernel_faults_set(monitor->kernel, &process->boundary, &faults);
@@ -84,20 +84,18 @@ static void xid_handle(struct monitor *monitor, struct xid *xid)
 {
 	struct process *process =
 		xid->pid && xid->kind != XID_HARDWARE ? process_of_pid(monitor, xid->pid) : NULL;
-	int64_t now = clock_ns(CLOCK_MONOTONIC);
-	bool follows = now - monitor->unclaimed_ns < SAME_FAULT_NS &&
+	bool follows = xid->time_us - monitor->unclaimed.time_us < SAME_FAULT_NS / 1000 &&
 		       strcmp(monitor->unclaimed.bus, xid->bus) == 0;
 
 	if (xid->kind == XID_ACCESS && !xid->pid) {
 		monitor->unclaimed = *xid;
-		monitor->unclaimed_ns = now;
 		if (follows) /* there is a line for each multiprocessor */
 			return;
 	}
 	xid_report(monitor, process, xid);
 	if (xid->pid && follows && (xid->code == XID_CHANNEL_STOPPED || xid->kind == XID_ACCESS)) {
 		xid->kind = XID_ACCESS;
-		monitor->unclaimed_ns = 0;
+		monitor->unclaimed = (struct xid){};
 	}
 	if (process && xid->kind == XID_ACCESS)
 		fault_count(process);

@@ -33,7 +33,6 @@ struct process {
 	bool is_killed;
 	bool memory_wanted;
 	int64_t contexts;
-	int64_t last_fault_ns;
 	json_t *kernel_names; /* by handle */
 	json_t *reported;     /* the reasons for which it has been */
 	LIST_HEAD(, capture) captures;
@@ -49,6 +48,7 @@ struct library {
 	json_t *path;
 	bool is_parsing;
 	bool is_stale;
+	bool is_used; /* at the last survey */
 	unsigned int added;
 	struct error problem;
 	struct uprobe_site *sites; /* those for every process, then those for a trace */
@@ -73,16 +73,17 @@ struct monitor {
 	int changes; /* inotify */
 	struct event *changes_event;
 	bool libraries_full;
+	unsigned int next_survey;
 
 	json_t *tenants; /* by name: what monitor_activity() reports */
 	json_t *parsed;  /* by place in a file: an image, as text */
-	size_t parsed_bytes, captured_bytes, inventory_size;
+	size_t parsed_bytes, inventory_size;
+	size_t captured_bytes, captured_by[ROSTER_SLOTS];
 
 	int log; /* /dev/kmsg, or a negative errno */
 	struct event *log_event;
 	uint64_t log_end;
 	struct xid unclaimed; /* the last invalid access that named no process */
-	int64_t unclaimed_ns;
 
 	size_t queue_count;
 	struct error queue_problem;
@@ -137,6 +138,7 @@ void process_accuse(struct process *process, enum check check, enum action most,
 /* library.c */
 void libraries_start(struct monitor *monitor);
 void libraries_see(struct process *process, const struct sighting *sighting);
+bool libraries_are_mapped(const struct process *process);
 void libraries_tick(struct monitor *monitor);
 void libraries_free(struct monitor *monitor);
 

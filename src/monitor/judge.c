@@ -170,6 +170,10 @@ void judge_image(struct process *process, const struct origin *origin, const jso
 	if (image_is_forbidden(&tenant->gpu_code, origin, image, detail)) {
 		process_accuse(process, CHECK_CODE, ACTION_KILL, OP_CODE_FORBIDDEN, detail,
 			       fields_make(origin, image));
+	} else if (origin->is_unknown && tenant->gpu_code.has_allow_list &&
+		   !policy_code_lists_hash(&tenant->gpu_code.allow,
+					   json_text_at(image, "sha256"))) {
+		judge_unreadable(process, origin, "its origin could not be told");
 	} else if (is_news) {
 		load_describe(origin, image, detail);
 		process_observe(process, RULE_GPU_CODE, OP_CODE_LOAD, detail,

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/inotify.h>
 #include <sys/mount.h>
+#include <sys/stat.h>
 
 #include "base/notes.h"
 #include "gpu/entry_points.h"
@@ -13,6 +14,8 @@
 #define TENANT_LIBRARIES_MAX 16
 #define SITES_MAX 512
 #define SEARCH_TICKS 10
+#define SURVEY_TICKS 5
+#define PRUNE_TICKS 60
 
 /* Where packages, the GPU Operator and the managed clusters put them. */
 #define HOST_LIBRARIES                                                                    \
@@ -104,23 +107,101 @@ static struct library *library_find(struct monitor *monitor, const struct file_v
 	return NULL;
 }
 
-/* A tenant that has its share gives up its own oldest. The host's come first, and stay. */
+typedef void mapping_visitor(struct monitor *monitor, uint32_t pid, const char *link,
+			     const char *path);
+
+static bool name_is_library(const char *name)
+{
+	return strncmp(name, "/libcuda.so", 11) == 0 || strncmp(name, "/libcufile.so", 13) == 0 ||
+	       strncmp(name, "/libamdhip64", 12) == 0;
+}
+
+/* Returns how many GPU libraries the process has mapped. visit may be NULL. */
+static int mappings_visit(struct monitor *monitor, uint32_t pid, mapping_visitor *visit)
+{
+	cleanup_fclose FILE *file = NULL;
+	cleanup_free char *line = NULL;
+	size_t size = 0;
+	char link[80];
+	int count = 0;
+
+	snprintf(link, sizeof(link), "/proc/%u/maps", pid);
+	file = fopen(link, "re");
+	while (file && getline(&line, &size, file) > 0) {
+		char *path = strchr(line, '/'), *rest;
+		uint64_t start = strtoull(line, &rest, 16), end = strtoull(rest + 1, &rest, 16);
+
+		if (!path || rest[3] != 'x' || !name_is_library(strrchr(path, '/')))
+			continue;
+		count++;
+		snprintf(link, sizeof(link), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, pid, start,
+			 end);
+		if (visit)
+			visit(monitor, pid, link, strsep(&path, "\n"));
+	}
+	return count;
+}
+
+static void mappings_visit_all(struct monitor *monitor, mapping_visitor *visit)
+{
+	CLEANUP(globfree) glob_t folders = {};
+
+	glob("/proc/[1-9]*", 0, NULL, &folders);
+	for (size_t i = 0; i < folders.gl_pathc; i++)
+		mappings_visit(monitor, strtoul(folders.gl_pathv[i] + strlen("/proc/"), NULL, 10),
+			       visit);
+}
+
+bool libraries_are_mapped(const struct process *process)
+{
+	return process->has_library || mappings_visit(process->monitor, process->pid, NULL) > 0;
+}
+
+static void mapping_mark(struct monitor *monitor, uint32_t pid __attribute__((unused)),
+			 const char *link, const char *path __attribute__((unused)))
+{
+	cleanup_close int fd = regular_open(AT_FDCWD, link, 0);
+	struct file_version file;
+	struct library *library = kernel_file_version(monitor->kernel, fd, &file) == 0
+					  ? library_find(monitor, &file)
+					  : NULL;
+
+	if (library)
+		library->is_used = true;
+}
+
+/* Finds out which libraries are in use. That reads every process, so it may refuse. */
+static bool libraries_survey(struct monitor *monitor)
+{
+	if (monitor->ticks < monitor->next_survey)
+		return false;
+	monitor->next_survey = monitor->ticks + SURVEY_TICKS;
+	for (struct library *l = monitor->libraries; l < monitor->libraries + LIBRARIES_MAX; l++)
+		l->is_used = l->is_parsing;
+	mappings_visit_all(monitor, mapping_mark);
+	return true;
+}
+
+/* Room is made only from what nobody uses: the tenant's own if it has its share, never the host's.
+ */
 static struct library *slot_take(struct monitor *monitor, uint32_t tenant)
 {
-	struct library *unused = NULL, *oldest = NULL;
+	struct library *end = monitor->libraries + LIBRARIES_MAX, *unused = NULL, *oldest = NULL;
 	size_t held = 0;
+	bool has_share;
 
-	for (struct library *l = monitor->libraries; l < monitor->libraries + LIBRARIES_MAX; l++) {
-		if (l->fd < 0)
-			unused = l;
-		if (l->fd < 0 || l->tenant != tenant || tenant == TENANT_HOST)
-			continue;
-		held++;
-		if (!l->is_parsing && (!oldest || l->added < oldest->added))
-			oldest = l;
+	for (struct library *l = monitor->libraries; l < end; l++) {
+		unused = l->fd < 0 ? l : unused;
+		held += l->fd >= 0 && l->tenant == tenant;
 	}
-	if (unused && held < TENANT_LIBRARIES_MAX)
+	has_share = tenant != TENANT_HOST && held >= TENANT_LIBRARIES_MAX;
+	if (unused && !has_share)
 		return unused;
+
+	for (struct library *l = libraries_survey(monitor) ? monitor->libraries : end; l < end; l++)
+		if (l->fd >= 0 && !l->is_used && l->tenant != TENANT_HOST &&
+		    (!has_share || l->tenant == tenant) && (!oldest || l->added < oldest->added))
+			oldest = l;
 	if (oldest)
 		library_drop(oldest);
 	monitor->libraries_full = !oldest;
@@ -192,43 +273,19 @@ static void host_search(struct monitor *monitor)
 			    paths.gl_pathv[i]);
 }
 
-static bool name_is_library(const char *name)
-{
-	return strncmp(name, "/libcuda.so", 11) == 0 || strncmp(name, "/libcufile.so", 13) == 0 ||
-	       strncmp(name, "/libamdhip64", 12) == 0;
-}
-
 /* For a process that is older than the daemon. */
-static void maps_search(struct monitor *monitor, const char *maps)
+static void mapping_adopt(struct monitor *monitor, uint32_t pid, const char *link, const char *path)
 {
-	uint32_t pid = strtoul(maps + strlen("/proc/"), NULL, 10);
-	cleanup_fclose FILE *file = fopen(maps, "re");
-	cleanup_free char *line = NULL;
-	size_t size = 0;
+	struct process *process = process_of_pid(monitor, pid);
 
-	while (file && getline(&line, &size, file) > 0) {
-		char *path = strchr(line, '/'), *rest, link[80];
-		uint64_t start = strtoull(line, &rest, 16), end = strtoull(rest + 1, &rest, 16);
-		struct process *process;
-
-		if (!path || rest[3] != 'x' || !name_is_library(strrchr(path, '/')))
-			continue;
-		process = process_of_pid(monitor, pid);
-		if (!process)
-			return;
-		process->has_library = true;
-		process_adopt(process);
-		snprintf(link, sizeof(link), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, pid, start,
-			 end);
+	process_adopt(process);
+	if (process)
 		library_add(monitor, regular_open(AT_FDCWD, link, 0), process->boundary.tenant,
-			    strsep(&path, "\n"));
-	}
+			    path);
 }
 
 void libraries_start(struct monitor *monitor)
 {
-	CLEANUP(globfree) glob_t maps = {};
-
 	for (size_t i = 0; i < LIBRARIES_MAX; i++)
 		monitor->libraries[i] = (struct library){ monitor, .fd = -EBADF };
 	monitor->changes = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
@@ -237,15 +294,32 @@ void libraries_start(struct monitor *monitor)
 	event_add(monitor->changes_event, NULL);
 
 	host_search(monitor);
-	glob("/proc/[1-9]*/maps", 0, NULL, &maps);
-	for (size_t i = 0; i < maps.gl_pathc; i++)
-		maps_search(monitor, maps.gl_pathv[i]);
+	mappings_visit_all(monitor, mapping_adopt);
+}
+
+static bool library_is_deleted(const struct library *library)
+{
+	struct statx status;
+
+	return library->fd >= 0 &&
+	       statx(library->fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_NLINK, &status) ==
+		       0 &&
+	       status.stx_nlink == 0;
 }
 
 void libraries_tick(struct monitor *monitor)
 {
+	bool surveyed = false;
+
 	if (monitor->ticks % SEARCH_TICKS == SEARCH_TICKS - 1)
 		host_search(monitor);
+	for (size_t i = 0; monitor->ticks % PRUNE_TICKS == 0 && i < LIBRARIES_MAX; i++) {
+		if (!library_is_deleted(&monitor->libraries[i]))
+			continue;
+		surveyed = surveyed || libraries_survey(monitor);
+		if (surveyed && !monitor->libraries[i].is_used)
+			library_drop(&monitor->libraries[i]);
+	}
 }
 
 json_t *monitor_status(const struct monitor *monitor)
@@ -273,8 +347,10 @@ void monitor_warnings(const struct monitor *monitor, json_t *warnings)
 				  "%s is not probed, so the code that it loads is not seen: %s",
 				  json_string_value(l->path), l->problem.text);
 	if (monitor->libraries_full)
-		notes_add(warnings, "a GPU library is not probed, since %d others are",
-			  LIBRARIES_MAX);
+		notes_add(
+			warnings,
+			"a GPU library was not probed: there is room for %d, and %d from one tenant",
+			LIBRARIES_MAX, TENANT_LIBRARIES_MAX);
 	if (monitor->log < 0)
 		notes_add(warnings, "Xid faults are not seen: cannot read /dev/kmsg: %s",
 			  strerror(-monitor->log));

@@ -7,14 +7,15 @@
 #include "base/notes.h"
 #include "monitor/internal.h"
 
-#define CAPTURED_MAX (64 << 20) /* bytes that wait to be parsed */
+#define CAPTURED_MAX \
+	(64 << 20) /* bytes that wait to be parsed. A tenant may have what is left free */
 #define CACHE_MAX (4 << 20)
 #define CAPTURES_MAX 64 /* of one process's threads at once */
 
 /* The bytes of the image that a thread is loading. */
 struct capture {
 	LIST_ENTRY(capture) list;
-	uint32_t tid;
+	uint32_t tid, tenant;
 	int fd;
 	size_t size;
 };
@@ -24,14 +25,21 @@ struct load {
 	struct origin origin;
 	struct file_version file; /* all zeroes unless it is read from that */
 	size_t captured;
+	uint32_t tenant;
 };
+
+static void captured_add(struct monitor *monitor, uint32_t tenant, ssize_t bytes)
+{
+	monitor->captured_bytes += bytes;
+	monitor->captured_by[tenant] += bytes;
+}
 
 static void capture_free(struct monitor *monitor, struct capture *capture)
 {
 	if (!capture)
 		return;
 	LIST_REMOVE(capture, list);
-	monitor->captured_bytes -= capture->size;
+	captured_add(monitor, capture->tenant, -(ssize_t)capture->size);
 	closep(&capture->fd);
 	free(capture);
 }
@@ -56,19 +64,24 @@ void load_see_bytes(struct process *process, const struct sighting_bytes *bytes)
 
 	if (bytes->offset == 0) {
 		capture_free(monitor, capture);
-		capture = count < CAPTURES_MAX && monitor->captured_bytes < CAPTURED_MAX
+		capture = count < CAPTURES_MAX &&
+					  monitor->captured_bytes +
+							  monitor->captured_by[process->boundary
+										       .tenant] <
+						  CAPTURED_MAX
 				  ? malloc(sizeof(*capture))
 				  : NULL;
 		if (!capture)
 			return;
 		*capture = (struct capture){ .tid = bytes->head.tid,
+					     process->boundary.tenant,
 					     memfd_create("image", MFD_CLOEXEC) };
 		LIST_INSERT_HEAD(&process->captures, capture, list);
 	}
 	if (capture && capture->size == bytes->offset &&
 	    write(capture->fd, bytes->bytes, bytes->len) == bytes->len) {
 		capture->size += bytes->len;
-		monitor->captured_bytes += bytes->len;
+		captured_add(monitor, capture->tenant, bytes->len);
 	}
 }
 
@@ -129,7 +142,7 @@ static void on_parsed(void *context, const json_t *image, const char *cause)
 	else if (cause)
 		judge_unreadable(process, &load->origin, cause);
 	process->references--;
-	process->monitor->captured_bytes -= load->captured;
+	captured_add(process->monitor, load->tenant, -(ssize_t)load->captured);
 	json_decref(load->origin.path);
 }
 
@@ -162,6 +175,7 @@ static int source_open(struct load *load, const struct sighting *sighting, struc
 	}
 	if (capture && capture->size && capture->size == sighting->value) {
 		load->captured = capture->size;
+		load->tenant = capture->tenant;
 		capture->size = 0;
 		return TAKE_FD(capture->fd);
 	}

@@ -68,9 +68,12 @@ void memory_read(struct process *process)
 	snprintf(address, sizeof(address), "%#" PRIx64, tally.address);
 	snprintf(detail, sizeof(detail), "%s, on a %s at %s", tally.reason, tally.access, address);
 	process_observe(process, RULE_GPU_FAULT, OP_UVM_FAULT, detail,
-			json_pack("{s{ss ss ss ss}}", "fault", "kind", "access", "address", address,
-				  "access", tally.access, "text", tally.reason));
-	fault_count(process);
+			json_pack("{s{ss ss ss ss}}", "fault", "kind",
+				  xid_kind_name(tally.is_invalid_access ? XID_ACCESS : XID_OTHER),
+				  "address", address, "access", tally.access, "text",
+				  tally.reason));
+	if (tally.is_invalid_access)
+		fault_count(process);
 }
 
 static void event_drop(struct event *event)

@@ -44,7 +44,7 @@ static void sighting_handle(struct process *process, const struct sighting *sigh
 		server_find_ports(process);
 		break;
 	case SIGHT_CHANNEL:
-		if (!process->has_library)
+		if (!libraries_are_mapped(process))
 			process_accuse(process, CHECK_CODE, ACTION_KILL, OP_GPU_CHANNEL, "", NULL);
 		break;
 	case SIGHT_IPC:

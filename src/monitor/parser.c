@@ -38,8 +38,8 @@ struct parser {
 	struct worker workers[WORKERS];
 	size_t count, count_max;
 	uint16_t counts[ROSTER_SLOTS];
-	uint32_t last_tenant;
-	json_t *ended; /* pids */
+	uint64_t turn, turns[ROSTER_SLOTS]; /* when each tenant was last served */
+	json_t *ended;                      /* pids */
 };
 
 static void job_finish(struct parser *parser, struct job *job, const json_t *result,
@@ -118,17 +118,28 @@ static int worker_spawn(struct worker *worker, const struct parser_job *job)
 	return 0;
 }
 
+static bool tenant_has_worker(const struct parser *parser, uint32_t tenant)
+{
+	for (int i = 0; i < WORKERS; i++)
+		if (parser->workers[i].job && parser->workers[i].job->what.tenant == tenant)
+			return true;
+	return false;
+}
+
+/* The first job of the tenant that has waited longest. A tenant has one worker at a time. */
 static struct job *job_take(struct parser *parser)
 {
-	struct job *job;
+	struct job *job, *best = NULL;
 
 	TAILQ_FOREACH(job, &parser->waiting, list)
-	if (job->what.tenant != parser->last_tenant)
-		break;
-	job = job ?: TAILQ_FIRST(&parser->waiting);
-	TAILQ_REMOVE(&parser->waiting, job, list);
-	parser->last_tenant = job->what.tenant;
-	return job;
+	if ((!best || parser->turns[job->what.tenant] < parser->turns[best->what.tenant]) &&
+	    !tenant_has_worker(parser, job->what.tenant))
+		best = job;
+	if (!best)
+		return NULL;
+	TAILQ_REMOVE(&parser->waiting, best, list);
+	parser->turns[best->what.tenant] = ++parser->turn;
+	return best;
 }
 
 void parser_reap(struct parser *parser)
@@ -144,8 +155,7 @@ static void workers_fill(struct parser *parser)
 	parser_reap(parser);
 	for (struct worker *worker = parser->workers; worker < parser->workers + WORKERS;
 	     worker++) {
-		while (!worker->job && !TAILQ_EMPTY(&parser->waiting)) {
-			struct job *job = job_take(parser);
+		for (struct job *job; !worker->job && (job = job_take(parser));) {
 			int r = worker_spawn(worker, &job->what);
 
 			if (r < 0)
@@ -204,14 +214,14 @@ void parser_free(struct parser *parser)
 {
 	if (!parser)
 		return;
-	while (!TAILQ_EMPTY(&parser->waiting))
-		job_finish(parser, job_take(parser), NULL, NULL);
 	for (struct worker *worker = parser->workers; worker < parser->workers + WORKERS;
 	     worker++) {
 		if (worker->job)
 			job_finish(parser, worker_stop(worker), NULL, NULL);
 		evbuffer_free(worker->answer);
 	}
+	for (struct job *job; (job = job_take(parser));)
+		job_finish(parser, job, NULL, NULL);
 	json_decref(parser->ended);
 	free(parser);
 }

@@ -1,6 +1,5 @@
 /* The table of processes. */
 #include <fcntl.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -107,15 +106,18 @@ static void process_describe(struct process *process, int folder, int cgroup)
 struct process *process_of_pid(struct monitor *monitor, uint32_t pid)
 {
 	struct process *process = process_find(monitor, pid);
-	cleanup_close int folder = process ? -EBADF : folder_open(pid);
-	cleanup_close int cgroup = process ? -EBADF : cgroup_open_of(pid);
+	cleanup_close int folder = folder_open(pid), cgroup = -EBADF;
+	uint64_t start_ticks = folder_start_ticks(folder);
 	struct boundary boundary;
 
-	if (folder < 0 || cgroup < 0 ||
-	    kernel_boundary_of(monitor->kernel, cgroup, &boundary) < 0 ||
-	    boundary.tenant == TENANT_HOST)
+	/* One that has ended counts only while nobody else has its pid. */
+	if (!start_ticks || (process && process->start_ticks == start_ticks))
 		return process;
-	process = process_add(monitor, pid, folder_start_ticks(folder), &boundary);
+	cgroup = cgroup_open_of(pid);
+	if (cgroup < 0 || kernel_boundary_of(monitor->kernel, cgroup, &boundary) < 0 ||
+	    boundary.tenant == TENANT_HOST)
+		return NULL;
+	process = process_add(monitor, pid, start_ticks, &boundary);
 	if (process)
 		process_describe(process, folder, cgroup);
 	return process;
@@ -143,8 +145,11 @@ void processes_tick(struct monitor *monitor)
 {
 	for (struct process *process = TAILQ_FIRST(&monitor->processes), *next; process;
 	     process = next) {
+		cleanup_close int folder =
+			process->ticks_dead ? -ESRCH : process_open_folder(process);
+
 		next = TAILQ_NEXT(process, list);
-		if (process->ticks_dead || kill((pid_t)process->pid, 0) < 0)
+		if (folder < 0)
 			process->ticks_dead++;
 		memory_tick(process);
 		if (process->ticks_dead > KEEP_TICKS && !process->references)

@@ -65,7 +65,7 @@ static int read_entries(struct schema *schema, const struct node *node, bool all
 	struct value_list list;
 	int r = value_list(schema->report, node, what, &list);
 
-	if (r < 0 || list.count == 0)
+	if (r < 0 || !node || list.count == 0)
 		return r;
 	schema->code_count += list.count;
 	if (schema->code_count > POLICY_CODE_MAX)

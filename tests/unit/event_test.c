@@ -16,7 +16,7 @@
 	(memcpy((record).field, text, sizeof(text)), (record).field##_len = sizeof(text))
 
 static const struct event_context context = {
-	{ 1700000000, 123456789 }, 1, "mallory", "alice", NULL
+	{ 1700000000, 123456789 }, 1, "mallory", "alice", NULL, NULL
 };
 
 static struct event_record record_of(enum rule rule, enum event_op op)

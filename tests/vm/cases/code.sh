@@ -101,6 +101,13 @@ same "trace counts the tenant's launches by name" "$(tr -s ' \n' ' ' </tmp/trace
 matches 'it ends by itself' "$(gpuguard trace --tenant busy --for 500ms 2>&1)" '*No launch*'
 matches 'it names an unknown tenant' "$(gpuguard trace --tenant nobody 2>&1)" '*no tenant nobody'
 
+for copy in {1..16}; do
+	install -D "$SAMPLES/stand_in.so" "/opt/copies/libcuda.so.$copy"
+	as audit cudacall "/opt/copies/libcuda.so.$copy" >/dev/null
+done
+eventually monitor_is_idle
+matches "a library that is in use outlasts a flood by the tenant that brought it" "$(gpuguard status)" "*Library: $cuda*"
+
 kill -9 "$(guard_pid)"
 guard_start
 eventually monitor_is_idle

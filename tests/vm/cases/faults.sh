@@ -12,6 +12,7 @@ gpu_user() {
 }
 fault() {
 	gpu_user "$1"
+	sleep 1 # closer ones count as one
 	xid "31, pid=$SPAWNED, name=try, Ch 00000008, intr 00000000. MMU Fault: ENGINE GRAPHICS faulted @ 0x7f00_00000000."
 }
 
@@ -38,6 +39,12 @@ events_settle
 same "a line that a process wrote to the log is not one" "$(events_new)" ''
 raises 'and a name is not taken for a pid' host gpu.fault observed '"xid":31' xid "31, pid='<unknown>', name=pid=$SPAWNED, , text"
 kill "$SPAWNED"
+reused=$SPAWNED
+eventually test ! -e "/proc/$reused"
+echo $((reused - 1)) >/proc/sys/kernel/ns_last_pid
+sleep 100 &
+raises "a later process with the pid is not the tenant's" host gpu.fault observed '"xid":31' xid "31, pid=$reused, name=sleep, text"
+kill $!
 fault strict
 first=$SPAWNED
 allowed 'one fault leaves a strict tenant its GPU' strict try open /dev/nvidia1

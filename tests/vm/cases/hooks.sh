@@ -73,7 +73,7 @@ declare -A cases=(
 	[mount]='bind_source legacy_bind_source mount_target'
 )
 for RUNTIME in runc crun; do
-	for name in ${cases[*]}; do
+	for name in ${cases[code]} ${cases[write]} ${cases[mount]}; do
 		same "$RUNTIME: $name works unguarded" "$(attempt "$name")" appeared
 	done
 done

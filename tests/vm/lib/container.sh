@@ -52,7 +52,6 @@ container() {
 # container_start ID COMMAND...: leaves it running, with its first process in $SPAWNED.
 container_start() {
 	RUN_OPTIONS="--detach --pid-file /run/test/container.pid" container "$@" >/dev/null 2>&1 </dev/null
-	# shellcheck disable=SC2034
 	SPAWNED=$(</run/test/container.pid)
 }
 
