@@ -8,7 +8,8 @@ LDFLAGS ?= -Wl,-z,relro,-z,now
 
 BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Werror -Isrc -isystem $(B)/gen
 CODE_LIBS := -lcrypto -lseccomp -lzstd -llz4 -lz -liberty
-LIBS := -lbpf -lyaml -ljansson -levent_core $(CODE_LIBS)
+NET_LIBS := -levent_extra -levent_openssl -levent_core -lssl
+LIBS := -lbpf -lyaml -ljansson $(NET_LIBS) $(CODE_LIBS)
 BPF_ARCH ?= $(subst aarch64,arm64,$(subst x86_64,x86,$(shell uname -m)))
 BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Wall -Wextra -Werror -Isrc \
 	-D__TARGET_ARCH_$(BPF_ARCH) -idirafter /usr/include/$(shell uname -m)-linux-gnu

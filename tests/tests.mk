@@ -3,7 +3,7 @@
 .PHONY: check check-cuobjdump fuzz guest-tools lint test
 
 # Everything that needs no kernel, built with sanitizers.
-PURE_SOURCES := $(wildcard $(addsuffix /*.c,src/base src/code src/event src/gpu src/policy))
+PURE_SOURCES := $(wildcard $(addsuffix /*.c,src/base src/code src/event src/gpu src/kube src/net src/policy))
 SAN_FLAGS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fsanitize=fuzzer-no-link
 SAN_LIBRARY := $(B)/san/libgpuguard.a
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(B)/unit/%,$(wildcard tests/unit/*_test.c))
@@ -22,11 +22,11 @@ $(SAN_LIBRARY): $(PURE_SOURCES:%.c=$(B)/san/%.o)
 
 $(B)/unit/%: $(B)/san/tests/unit/%.o $(SAN_LIBRARY)
 	@mkdir -p $(@D)
-	$(CLANG) $(SAN_FLAGS) -o $@ $^ -lyaml -ljansson $(CODE_LIBS) -lcmocka
+	$(CLANG) $(SAN_FLAGS) -o $@ $^ -lyaml -ljansson $(NET_LIBS) $(CODE_LIBS) -lcmocka
 
 $(B)/fuzz/%: $(B)/san/tests/fuzz/%.o $(SAN_LIBRARY)
 	@mkdir -p $(@D)
-	$(CLANG) $(SAN_FLAGS) -fsanitize=fuzzer -o $@ $^ -lyaml -ljansson $(CODE_LIBS)
+	$(CLANG) $(SAN_FLAGS) -fsanitize=fuzzer -o $@ $^ -lyaml -ljansson $(NET_LIBS) $(CODE_LIBS)
 
 $(B)/guest/try: $(patsubst %.c,$(B)/obj/%.o,$(wildcard tests/try/*.c))
 	@mkdir -p $(@D)
