@@ -10,6 +10,7 @@ source "$LAB/lib/rootfs.sh"
 source "$LAB/lib/driver.sh"
 source "$LAB/lib/sim.sh"
 source "$LAB/lib/nvidia.sh"
+source "$LAB/lib/network.sh"
 source "$LAB/lib/payload.sh"
 source "$LAB/lib/qemu.sh"
 

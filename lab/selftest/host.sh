@@ -45,6 +45,8 @@ check 'an unknown option' refused "unknown option '--fast'" --fast x
 check 'a missing value' refused '--kernel needs a value' --kernel
 check 'an unknown kernel' refused "--kernel is '5.4', but must be one of: 6.1 6.12" --kernel=5.4 x
 check 'a bad number' refused "--cpus is '0', but must be a whole number from 1 to 64" --cpus 0 x
+check 'half a pair of ports' refused "--publish is '80', but must be HOST_PORT:GUEST_PORT" --publish 80 x
+check 'a port with a tail' refused "--reach is '1,x', but must be a whole number from 1 to 65535" --reach 1,x x
 check 'conflicting options' refused '--icount needs one CPU, but --cpus is 2' \
 	--icount --cpus 2 'a folder,1/hang'
 
