@@ -10,6 +10,12 @@ struct nvml_use {
 	uint64_t bytes;
 };
 
+/* A GPU, whose instances are -1, or one of its MIG devices. */
+struct nvml_name {
+	char uuid[96];
+	int32_t minor, gpu_instance, compute_instance;
+};
+
 enum nvml_exit {
 	NVML_DONE,
 	NVML_ABSENT,
@@ -22,3 +28,6 @@ enum nvml_exit {
  * open.
  */
 pid_t nvml_spawn(int *ret_fd);
+
+/* The same, with a struct nvml_name for each GPU and MIG device. */
+pid_t nvml_spawn_names(int *ret_fd);

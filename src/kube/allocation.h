@@ -8,7 +8,8 @@ struct event_base;
 
 struct pod_grant {
 	uint64_t gpus[4];  /* a bit per gpu.devices number */
-	uint16_t caps[32]; /* minors of the nvidia-caps nodes of its MIG instances; 0 ends */
+	uint16_t caps[32]; /* minors of the nvidia-caps nodes of its MIG instances; 0 or its end
+			      ends it */
 	bool unresolved;   /* an id was not understood, or caps is full */
 };
 
@@ -17,6 +18,11 @@ struct allocations;
 /* Reads the file at once. changed() is called only later. NULL if out of memory. */
 struct allocations *allocations_new(struct event_base *base, const char *kubelet_root,
 				    void (*changed)(void *context), void *context);
+
+/* The same with /proc and /sys under another folder, whose name must outlive the object. */
+struct allocations *allocations_new_at(struct event_base *base, const char *system_root,
+				       const char *kubelet_root, void (*changed)(void *context),
+				       void *context);
 
 /* Each second: retries what is missing or unresolved. */
 void allocations_tick(struct allocations *allocations);

@@ -1,7 +1,13 @@
-/* A stand-in for NVML. Its two GPUs report the "MINOR PID BYTES" lines of /run/test/nvml. */
+/*
+ * A stand-in for NVML. Its two GPUs report the "MINOR PID BYTES" lines of /run/test/nvml. GPU 1 has
+ * the MIG devices MIG-00000000-0000-4000-8000-00000000010N, for GPU instances N = 1 and 2.
+ */
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+#define MIG 0x100
+#define NOT_FOUND 6
 
 struct process {
 	unsigned int pid;
@@ -29,6 +35,37 @@ int nvmlDeviceGetHandleByIndex_v2(unsigned int index, void **device)
 int nvmlDeviceGetMinorNumber(void *device, unsigned int *minor)
 {
 	*minor = (uintptr_t)device;
+	return 0;
+}
+
+int nvmlDeviceGetUUID(void *device, char *uuid, unsigned int size)
+{
+	snprintf(uuid, size, "%s-00000000-0000-4000-8000-%012lx",
+		 (uintptr_t)device & MIG ? "MIG" : "GPU", (uintptr_t)device);
+	return 0;
+}
+
+int nvmlDeviceGetMaxMigDeviceCount(void *device, unsigned int *count)
+{
+	*count = device ? 7 : 0;
+	return 0;
+}
+
+int nvmlDeviceGetMigDeviceHandleByIndex(void *device, unsigned int index, void **mig)
+{
+	*mig = (void *)(uintptr_t)(MIG | index);
+	return device && (index == 1 || index == 2) ? 0 : NOT_FOUND;
+}
+
+int nvmlDeviceGetGpuInstanceId(void *mig, unsigned int *id)
+{
+	*id = (uintptr_t)mig - MIG;
+	return 0;
+}
+
+int nvmlDeviceGetComputeInstanceId(void *mig __attribute__((unused)), unsigned int *id)
+{
+	*id = 0;
 	return 0;
 }
 
