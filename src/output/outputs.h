@@ -8,7 +8,7 @@
 
 struct outputs;
 
-/* Reads the credentials and the resolver's settings. The caller must ignore SIGPIPE. */
+/* Reads the credentials and the resolver's settings. The options are copied. */
 int outputs_new(struct event_base *base, const struct output_options *options, const char *node,
 		struct outputs **ret, struct error *error);
 
