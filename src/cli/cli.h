@@ -18,6 +18,7 @@ int cli_run(int argc, char **argv);
 int cli_status(int argc, char **argv);
 int cli_top(int argc, char **argv);
 int cli_trace(int argc, char **argv);
+int cli_uninstall(int argc, char **argv);
 
 /* Prints the cause and the command's synopsis on standard error. Returns EXIT_USAGE. */
 int cli_usage_error(const char *command, const char *format, ...)

@@ -23,6 +23,9 @@ static const struct command {
 	{ "check", cli_check, "FILE", "Validate a policy. Needs no privileges." },
 	{ "reload", cli_reload, "", "Read the policy again. A bad one leaves the old in force." },
 	{ "off", cli_off, "", "Stop the daemon, if it runs, and remove all enforcement." },
+	{ "uninstall", cli_uninstall,
+	  "--daemonset NAMESPACE/NAME [--timeout TIME] [--kubeconfig FILE]",
+	  "Turn the guard off on every node of a DaemonSet, and wait for that." },
 	{ "events", cli_events,
 	  "[--tenant NAME] [--rule NAME] [--verdict VERDICT] [--json] [--color WHEN] [--no-follow] [--file FILE]",
 	  "Show recent events and follow new ones, or read a saved log." },
@@ -55,7 +58,7 @@ static void usage_print(FILE *to, const struct command *command)
 	      "Keeps the tenants of a shared GPU host apart.\n\n",
 	      to);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		fprintf(to, "  %-9s%s\n", commands[i].name, commands[i].summary);
+		fprintf(to, "  %-11s%s\n", commands[i].name, commands[i].summary);
 	fputs("\nExit status: 0 yes, 1 no, 2 wrong usage.\n", to);
 }
 

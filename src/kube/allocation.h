@@ -8,8 +8,7 @@ struct event_base;
 
 struct pod_grant {
 	uint64_t gpus[4];  /* a bit per gpu.devices number */
-	uint16_t caps[32]; /* minors of the nvidia-caps nodes of its MIG instances; 0 or its end
-			      ends it */
+	uint16_t caps[32]; /* minors of the nvidia-caps nodes of its MIG instances; 0 ends */
 	bool unresolved;   /* an id was not understood, or caps is full */
 };
 

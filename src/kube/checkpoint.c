@@ -118,7 +118,7 @@ static bool device_find(const struct device_names *names, const char *id, struct
 static bool cap_add(struct pod_grant *grant, const json_t *caps, const char *name)
 {
 	const uint16_t minor = json_integer_value(json_object_get(caps, name));
-	const size_t last = ARRAY_SIZE(grant->caps) - 1;
+	const size_t last = ARRAY_SIZE(grant->caps) - 2; /* before the final 0 */
 	size_t i = 0;
 
 	while (i < last && grant->caps[i] && grant->caps[i] < minor)
