@@ -44,6 +44,9 @@ $(B)/guest/%.so: tests/guest/%.c
 	@mkdir -p $(@D)
 	$(CC) $(BASE_FLAGS) $(CFLAGS) -shared -fPIC -o $@ $<
 
+$(B)/guest/nvml.so: BASE_FLAGS += -Wl,-soname,libnvidia-ml.so.1
+$(B)/unit/kube_allocation_test: | $(B)/guest/nvml.so
+
 $(B)/guest/sample.%: tests/code/sample.%
 	@install -D $< $@
 

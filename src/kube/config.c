@@ -29,8 +29,10 @@ static bool is_null(const yaml_node_t *node)
 {
 	const char *text = scalar_text(node);
 
-	return text && (!*text || (node->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
-				   (strcmp(text, "~") == 0 || strcasecmp(text, "null") == 0)));
+	if (!node || !text)
+		return false;
+	return !*text || (node->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
+			  (strcmp(text, "~") == 0 || strcasecmp(text, "null") == 0));
 }
 
 /* kubectl writes unset fields as null or as empty strings. */

@@ -5,6 +5,8 @@
 
 #define ESCAPE_LEN 6
 
+static const char replacement[ESCAPE_LEN] = { '\\', 'u', 'f', 'f', 'f', 'd' };
+
 /* The value of the \uXXXX here, or -1. */
 static long escape_value(const char *at, const char *end)
 {
@@ -28,7 +30,7 @@ static char *string_mend(char *at, char *end)
 		    escape_value(at + ESCAPE_LEN, end) >> 10 == 0xdc00 >> 10)
 			at += ESCAPE_LEN;
 		else if (value == 0 || (value >= 0xd800 && value <= 0xdfff))
-			memcpy(at, (char[ESCAPE_LEN]){ "\\ufffd" }, ESCAPE_LEN);
+			memcpy(at, replacement, ESCAPE_LEN);
 		at += *at == '\\' && at + 1 < end ? 2 : 1;
 	}
 	return at + (at < end);
