@@ -1,0 +1,5 @@
+apiVersion: v1
+kind: ConfigMap
+metadata: {{- include "gpuguard.metadata" . | nindent 2 }}
+data:
+  policy.yaml: | {{- include "gpuguard.policy" . | nindent 4 }}

@@ -1,0 +1,19 @@
+{{- if include "gpuguard.openshift" . }}
+apiVersion: security.openshift.io/v1
+kind: SecurityContextConstraints
+metadata: {{- include "gpuguard.clusterMetadata" . | nindent 2 }}
+allowPrivilegedContainer: true
+allowPrivilegeEscalation: true
+allowHostPID: true
+allowHostNetwork: true
+allowHostPorts: true
+allowHostIPC: false
+allowHostDirVolumePlugin: false
+readOnlyRootFilesystem: true
+runAsUser: {type: RunAsAny}
+seLinuxContext: {type: RunAsAny}
+fsGroup: {type: RunAsAny}
+supplementalGroups: {type: RunAsAny}
+volumes: [configMap, downwardAPI, projected, secret]
+users: [{{ include "gpuguard.user" . | quote }}]
+{{- end }}
