@@ -3,7 +3,7 @@
 .PHONY: check check-cuobjdump fuzz guest-tools lint test
 
 # Everything that needs no kernel, built with sanitizers.
-PURE_SOURCES := $(wildcard $(addsuffix /*.c,src/base src/code src/event src/gpu src/kube src/net src/policy))
+PURE_SOURCES := $(wildcard $(addsuffix /*.c,src/base src/code src/event src/gpu src/kube src/net src/output src/policy))
 SAN_FLAGS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fsanitize=fuzzer-no-link
 SAN_LIBRARY := $(B)/san/libgpuguard.a
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(B)/unit/%,$(wildcard tests/unit/*_test.c))
@@ -27,6 +27,10 @@ $(B)/unit/%: $(B)/san/tests/unit/%.o $(SAN_LIBRARY)
 $(B)/fuzz/%: $(B)/san/tests/fuzz/%.o $(SAN_LIBRARY)
 	@mkdir -p $(@D)
 	$(CLANG) $(SAN_FLAGS) -fsanitize=fuzzer -o $@ $^ -lyaml -ljansson $(NET_LIBS) $(CODE_LIBS)
+
+$(B)/outputs/driver: $(B)/san/tests/outputs/driver.o $(SAN_LIBRARY)
+	@mkdir -p $(@D)
+	$(CLANG) $(SAN_FLAGS) -o $@ $^ -lyaml -ljansson $(NET_LIBS) $(CODE_LIBS)
 
 $(B)/guest/try: $(patsubst %.c,$(B)/obj/%.o,$(wildcard tests/try/*.c))
 	@mkdir -p $(@D)
@@ -61,7 +65,7 @@ check-cuobjdump: $(B)/gpuguard
 fuzz: $(FUZZERS)
 	@tests/run fuzz
 
-test: all guest-tools $(UNIT_TESTS) $(FUZZERS)
+test: all guest-tools $(UNIT_TESTS) $(FUZZERS) $(B)/outputs/driver
 	@tests/run
 
 lint: $(SKELETON) $(COMMANDS)

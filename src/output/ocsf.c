@@ -83,8 +83,8 @@ static json_int_t milliseconds_of(const char *time)
 	json_int_t ms = rest ? (json_int_t)timegm(&tm) * 1000 : 0;
 
 	if (rest && *rest == '.')
-		for (int unit = 100; unit && *++rest >= '0' && *rest <= '9'; unit /= 10)
-			ms += (json_int_t)(*rest - '0') * unit;
+		for (int unit = 100; unit && rest[1] >= '0' && rest[1] <= '9'; unit /= 10, rest++)
+			ms += (json_int_t)(rest[1] - '0') * unit;
 	return ms;
 }
 
