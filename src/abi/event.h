@@ -111,6 +111,7 @@ enum event_op {
 	OP_GPU_FAULTS,
 	OP_UVM_FAULT,
 	OP_UVM_PRESSURE,
+	OP_RESPONSE,
 
 	OP_COUNT,
 };
@@ -146,6 +147,8 @@ struct event_record {
 	__s32 syscall;  /* -1 if none, as in an io_uring worker */
 	__u64 boot_ns;
 	__u64 cgroup_id;
+	__u64 target_id;    /* of the cgroup that a response acts on; 0 if there is none */
+	__u64 container_id; /* of the same, or within a pod of the container's */
 	__u64 arg[4];
 	__u32 tid;
 	__u32 uid;
@@ -154,6 +157,7 @@ struct event_record {
 	struct event_task other;
 	struct event_task ancestors[EVENT_ANCESTORS]; /* the parent first */
 	char container[100]; /* its id, or the name of its cgroup; empty outside a container */
+	char pod[80];        /* the name of its cgroup */
 
 	/* A path is its components, leaf first, each ended by a NUL. The root is "\0". */
 	char path[768];

@@ -25,10 +25,12 @@
 	X(RULE_GPU_CODE, "gpu.code")                 \
 	X(RULE_GPU_FAULT, "gpu.fault")               \
 	X(RULE_GPU_MEMORY, "gpu.memory")             \
-	X(RULE_NETWORK_LISTEN, "network.listen")
+	X(RULE_NETWORK_LISTEN, "network.listen")     \
+	X(RULE_GUARD_RESPONSE, "guard.response")
 
 /* These name records, which have no settings. */
-#define RULE_IS_RECORD(rule) ((rule) == RULE_HOOK_RUN || (rule) == RULE_GPU_MEMORY)
+#define RULE_IS_RECORD(rule) \
+	((rule) == RULE_HOOK_RUN || (rule) == RULE_GPU_MEMORY || (rule) == RULE_GUARD_RESPONSE)
 
 /* X(id, rule). A check is a case of a rule that a profile can treat on its own. */
 #define CHECKS(X)                                                                           \

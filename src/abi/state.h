@@ -6,8 +6,8 @@
 #include "abi/event.h"
 #include "abi/rules.h"
 
-/* Covers this file, event.h, container.h, ledger.h and request.h. A change of layout needs a new
- * version and a migration. */
+/* Covers this file, event.h, container.h, pod.h, ledger.h and request.h. A change of layout needs a
+ * new version and a migration. */
 #define STATE_VERSION 1
 
 #define TENANT_NAME_SIZE 64
@@ -17,7 +17,9 @@
  * policy may have tenants, so that the outgoing and incoming policies never need to share one.
  */
 #define TENANTS_MAX 1024
-#define TENANTS_WITH_DEFAULT (TENANTS_MAX + 1)
+#define TENANTS_WITH_DEFAULT                                                 \
+	(TENANTS_MAX + 2) /* for other containers, and for unidentified pods \
+			   */
 #define ROSTER_SLOTS (2 * TENANTS_WITH_DEFAULT + 1)
 #define TENANT_HOST 0         /* in no tenant */
 #define TENANT_GUARD 0xfffe   /* the daemon and its files */
@@ -52,6 +54,7 @@ struct state {
 	__u32 last_serial;
 	__u64 generation; /* policies applied so far */
 	__s64 strays;     /* entries in the stray table; while 0, nobody looks there */
+	__s64 isolated;   /* the same for the isolated cgroups */
 	__u64 log_next;   /* the first record of the kernel's log that no daemon has read */
 	__u64 counters[32];
 	__s32 marks[PROCESS_MARKS]; /* strays and roles, counted by pid */
@@ -85,8 +88,22 @@ struct roster_entry {
 	__u32 reserved;
 	__u64 generation;            /* of the last policy that had this tenant */
 	__u64 totals[VERDICT_COUNT]; /* kept by the daemon */
+	__u64 next_response_ns;
 	struct account accounts[RULE_SLOTS];
 };
+
+/* Whether the tenant's rate limit allows one more response. now is the time since boot. */
+static inline int response_spend(struct roster_entry *entry, __u32 per_minute, __u64 now)
+{
+	const __u64 minute = 60000000000ULL;
+	__u64 next = (entry->next_response_ns > now ? entry->next_response_ns : now) +
+		     minute / per_minute;
+
+	if (next > now + minute)
+		return 0;
+	entry->next_response_ns = next;
+	return 1;
+}
 
 /*
  * Repeats of a record that has been sent. The daemon keeps its copy of the record here, and not on

@@ -11,6 +11,7 @@
 #include "abi/container.h"
 #include "abi/gpu.h"
 #include "abi/ledger.h"
+#include "abi/pod.h"
 #include "abi/state.h"
 
 #define BANKS 2
@@ -34,6 +35,9 @@ struct tenant_config {
 	__u8 actions[CHECK_COUNT];
 	__u8 per_container; /* each container is a boundary of its own */
 	__u8 memory_events;
+	__u8 gpu_assignment;
+	__u8 cgroup_level; /* of its match; 0 if that is not the tenant's alone */
+	__u32 isolating_rules;
 	__u64 gpu_devices[(GPU_MINORS + 63) / 64];
 	__u64 gpu_limits[MEMORY_KIND_COUNT]; /* bytes; 0 for none */
 };
@@ -41,6 +45,8 @@ struct tenant_config {
 struct bank {
 	__u32 root_tenant;      /* the entry for cgroup "/" */
 	__u32 container_tenant; /* the entry for containers that no other entry matches */
+	__u32 pod_tenant; /* for pods that are not identified; 0 if pods are only containers */
+	__u32 responses_per_minute;
 	__u8 device_filter[DEVICE_FILTER_BITS / 8]; /* file systems that may have claims */
 	__u8 inode_filter[INODE_FILTER_BITS / 8];   /* inodes that may be claimed */
 	__u64 cgroup_cache[1 << CGROUP_CACHE_BITS];

@@ -29,3 +29,11 @@ void notes_log(const json_t *notes, const char *prefix)
 	for (size_t i = 0; i < json_array_size(notes); i++)
 		log_line("%s%s", prefix, json_string_value(json_array_get(notes, i)));
 }
+
+void notes_degrade(json_t *degraded, const char *rule, const json_t *notes, size_t *first)
+{
+	if (*first < json_array_size(notes))
+		json_array_append_new(degraded, json_pack("{ss sO}", "rule", rule, "cause",
+							  json_array_get(notes, *first)));
+	*first = json_array_size(notes);
+}

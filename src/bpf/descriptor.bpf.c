@@ -8,6 +8,7 @@
 #define READ_IMPLIES_EXEC 0x0400000
 
 __u64 amd_render_nodes;
+__u32 caps_major;
 
 __noinline int gpu_device_refuses(tenancy_t actor, __u32 rdev, enum event_op op)
 {

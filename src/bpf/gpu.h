@@ -1,7 +1,7 @@
 /* Which files are GPUs, and gpu.device. */
 #pragma once
 
-#include "bpf/tenant.h"
+#include "bpf/pod.h"
 
 /* The first bytes of a module's name, as little-endian words. */
 #define MODULE_NVIDIA 0x61696469766eULL       /* "nvidia" */
@@ -17,6 +17,10 @@ MAP(amd_gpus, BPF_MAP_TYPE_HASH, __u32, __u32, AMD_GPUS_MAX, BPF_F_NO_PREALLOC);
 
 /* The same numbers, as bits. At open, the kernel does not yet know a render node's driver. */
 extern __u64 amd_render_nodes;
+
+/* Of /dev/nvidia-caps. Its minors from this one on open MIG instances. */
+extern __u32 caps_major;
+#define CAPS_FIRST_INSTANCE 3
 
 static __always_inline __u32 rdev_major(__u32 rdev)
 {
@@ -66,6 +70,8 @@ static __always_inline enum gpu_kind file_kind(struct file *file)
 
 static __always_inline bool gpu_number_is_off_limits(tenancy_t actor, __u64 number)
 {
+	if (tenant_config(actor)->gpu_assignment && number < GPU_MINORS && pod_lacks(actor, number))
+		return true;
 	number = OPAQUE(number);
 	return number >= GPU_MINORS
 		       ? tenant_config(actor)->gpu_devices[0] != ~0ULL
@@ -82,6 +88,9 @@ static __always_inline bool gpu_is_off_limits(tenancy_t actor, __u32 rdev, enum 
 
 	if (rdev_major(rdev) == NVIDIA_MAJOR)
 		return minor < GPU_MINORS && gpu_number_is_off_limits(actor, minor);
+	if (rdev_major(rdev) == caps_major)
+		return tenant_config(actor)->gpu_assignment && minor >= CAPS_FIRST_INSTANCE &&
+		       pod_lacks(actor, POD_CAP | minor);
 	return rdev_major(rdev) == DRM_MAJOR &&
 	       (kind == GPU_KIND_DRM ||
 		(render < AMD_GPUS_MAX && (amd_render_nodes >> render & 1))) &&

@@ -83,7 +83,7 @@ static __always_inline void violation_blame(struct violation *violation, struct 
 {
 	if (!launch)
 		return;
-	violation->container = address_of(launch->container.id);
+	violation->launch = address_of(launch);
 	if (READ((struct cgroup *)launch->cgroup, kn, id) == launch->cgroup_id && launch->cgroup)
 		violation->actor = tenant_of_cgroup(launch->cgroup, tenancy_bank(violation->actor));
 }

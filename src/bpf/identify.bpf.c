@@ -4,6 +4,8 @@
  */
 #include "bpf/cgroup.h"
 #include "bpf/owner.h"
+#include "bpf/pod.h"
+#include "bpf/respond.h"
 
 static long climb_to_init(__u32 index __attribute__((unused)), void *context)
 {
@@ -19,6 +21,8 @@ static long find_own_container(__u32 index, void *context)
 {
 	struct cgroup *cgroup = cgroup_ancestor(*(struct cgroup **)context, index + 1);
 
+	if (cgroup_pod((__u64)cgroup))
+		own_pod = READ(cgroup, kn, id);
 	if (cgroup_container((__u64)cgroup))
 		own_container = READ(cgroup, kn, id);
 	return own_container != 0;
@@ -52,15 +56,20 @@ int identify(struct identify_request *request)
 	return 0;
 }
 
+/* What identify_boundary() last found, in the fields that describe a cgroup. */
+struct event_record identified;
+
 /* The boundary that a cgroup's processes are in, for a descriptor of its folder. */
 SEC("syscall")
 int identify_boundary(struct boundary_request *request)
 {
 	struct file *folder = current_file(request->fd);
 	__u64 cgroup = folder_cgroup(READ(folder, f_inode));
+	tenancy_t tenancy = tenant_of_cgroup(cgroup, live_bank);
 	struct boundary boundary = {};
 
-	boundary_of(cgroup, tenant_of_cgroup(cgroup, live_bank), &boundary);
+	boundary_of(cgroup, tenancy, &boundary);
+	record_describe_boundary(&identified, tenancy, cgroup);
 	request->boundary.container = boundary.container;
 	request->boundary.serial = boundary.serial;
 	request->boundary.tenant = boundary.tenant;

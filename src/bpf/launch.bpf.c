@@ -1,30 +1,7 @@
 /* Learns a container's id, root and cgroup from what its runtime does, with no help from the
  * daemon. */
+#include "bpf/name.h"
 #include "bpf/role.h"
-
-struct hashing {
-	const char *text;
-	__u64 hash;
-};
-
-static long hash_character(__u32 index, void *context)
-{
-	struct hashing *hashing = context;
-	char c = 0;
-
-	bpf_probe_read_kernel(&c, 1, hashing->text + index);
-	if (c)
-		hashing->hash = id_hash_add(hashing->hash, c);
-	return !c;
-}
-
-__noinline __u64 id_hash(__u64 text)
-{
-	struct hashing hashing = { (const char *)text, ID_HASH_START + unknown_zero };
-
-	bpf_loop(CONTAINER_ID_SIZE - 1, hash_character, &hashing, 0);
-	return hashing.hash;
-}
 
 static __always_inline struct role *runtime_current(void)
 {
@@ -67,7 +44,8 @@ __noinline int launch_see_file(__u64 dentry)
 		return 0;
 	bpf_probe_read_kernel_str(launch->container.id, CONTAINER_ID_SIZE,
 				  READ(folder, d_name.name));
-	launch->container.id_hash = id_hash(address_of(launch->container.id));
+	launch->container.id_hash =
+		text_hash(address_of(launch->container.id), CONTAINER_ID_SIZE - 1);
 	id = inode_id(READ(folder, d_inode));
 	bpf_map_update_elem(&state_folders, &id, COPY_OF(&role->launch), BPF_ANY);
 	return note_text(NOTE_CONTAINER, 0, address_of(launch->container.id));

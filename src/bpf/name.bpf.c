@@ -30,3 +30,27 @@ __noinline int name_find(__u32 node, __u64 name, struct name_value *ret)
 		*ret = search.value;
 	return search.found;
 }
+
+struct hashing {
+	const char *text;
+	__u64 hash;
+};
+
+static long hash_character(__u32 index, void *context)
+{
+	struct hashing *hashing = context;
+	char c = 0;
+
+	bpf_probe_read_kernel(&c, 1, hashing->text + index);
+	if (c)
+		hashing->hash = id_hash_add(hashing->hash, c);
+	return !c;
+}
+
+__noinline __u64 text_hash(__u64 text, __u32 len_max)
+{
+	struct hashing hashing = { (const char *)text, ID_HASH_START + unknown_zero };
+
+	bpf_loop(len_max, hash_character, &hashing, 0);
+	return hashing.hash;
+}

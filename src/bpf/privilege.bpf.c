@@ -1,5 +1,6 @@
 /* privilege.escalation. */
 #include "bpf/privilege.h"
+#include "bpf/pod.h"
 
 #define CAP_SETGID 6
 #define CAP_SETUID 7
@@ -141,6 +142,8 @@ HOOK(bpf)
 	bool by_handle = command == BPF_OBJ_GET || command == BPF_MAP_GET_FD_BY_ID ||
 			 command == BPF_PROG_GET_FD_BY_ID || command == BPF_LINK_GET_FD_BY_ID;
 
+	if (command == SUCCESSOR_COMMAND && successor_admit(actor, address_of(args[1])))
+		return false;
 	if (by_handle && tenant_action(actor, CHECK_TAMPER) >= violation.action)
 		violation =
 			VIOLATION(actor, CHECK_TAMPER, .op = OP_BPF, .other_tenant = TENANT_GUARD);

@@ -1,4 +1,5 @@
 /* Sends event records: repeats folded, each tenant and rule on its own budget, losses counted. */
+#include "bpf/pod.h"
 #include "bpf/respond.h"
 #include "bpf/ring.h"
 
@@ -57,7 +58,7 @@ static __noinline __u64 violation_digest(const struct violation *violation)
 				 violation->rule << 8 | violation->verdict);
 	hash = mix(hash, bpf_get_current_uid_gid());
 	hash = mix(hash, syscall_number());
-	hash = mix(hash, violation->container);
+	hash = mix(hash, violation->launch);
 	hash = mix(hash, (__u64)READ(mm, exe_file, f_inode));
 	hash = mix(hash, READ(dentry, d_name.hash_len));
 	hash = mix(hash, READ((struct task_struct *)violation->other_task, tgid));
@@ -151,17 +152,52 @@ static long describe_ancestor(__u32 index, void *context)
 	return 0;
 }
 
-__noinline __u64 container_name(tenancy_t actor)
+/* The address of a container's id, or of its cgroup's name, which holds that. */
+static __always_inline const void *container_name(struct cgroup *cgroup)
 {
-	struct cgroup *cgroup = (struct cgroup *)tenancy_container(task_cgroup(current), actor);
 	const __u64 id = READ(cgroup, kn, id);
 	const struct container *container = bpf_map_lookup_elem(&containers, &id);
 
-	return container && container->id[0] ? address_of(container->id)
-					     : (__u64)READ(cgroup, kn, name);
+	return container && container->id[0] ? (void *)address_of(container->id)
+					     : READ(cgroup, kn, name);
 }
 
-__noinline int record_describe_process(struct event_record *record, __u64 container)
+__noinline int record_describe_boundary(struct event_record *record, tenancy_t actor, __u64 address)
+{
+	struct cgroup *cgroup = (struct cgroup *)address;
+	struct cgroup *container = (struct cgroup *)tenancy_container((__u64)cgroup, actor);
+
+	if (!record)
+		return 0;
+	record->pod[0] = 0;
+	record->container_id = record->target_id = response_target((__u64)cgroup, actor);
+	if (container && banks[tenancy_bank(actor)].pod_tenant && cgroup_pod((__u64)container)) {
+		bpf_probe_read_kernel_str(record->pod, sizeof(record->pod),
+					  READ(container, kn, name));
+		container = container == cgroup ? NULL
+						: cgroup_ancestor(cgroup, tenancy_level(actor) + 1);
+		if (container && record->target_id)
+			record->container_id = READ(container, kn, id);
+	}
+	bpf_probe_read_kernel_str(record->container, sizeof(record->container),
+				  container_name(container));
+	return 0;
+}
+
+/* A hook is not its container's doing, so nothing is done to that. */
+__noinline int record_describe_launch(struct event_record *record, tenancy_t actor, __u64 address)
+{
+	const struct launch *launch = (struct launch *)address;
+
+	if (!record)
+		return 0;
+	record_describe_boundary(record, actor, read_word(&launch->cgroup));
+	record->container_id = record->target_id = 0;
+	return (int)bpf_probe_read_kernel_str(record->container, sizeof(record->container),
+					      launch->container.id);
+}
+
+__noinline int record_describe_process(struct event_record *record)
 {
 	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
 	struct lineage lineage = { .record = record, .task = task };
@@ -178,7 +214,6 @@ __noinline int record_describe_process(struct event_record *record, __u64 contai
 	record->cgroup_id = bpf_get_current_cgroup_id();
 	record->syscall = syscall_number();
 	record->flags |= syscall_is_compat() ? EVENT_COMPAT : 0;
-	bpf_probe_read_kernel_str(record->container, sizeof(record->container), (void *)container);
 	bpf_loop(EVENT_ANCESTORS, describe_ancestor, &lineage, 0);
 
 	if (size > sizeof(record->args)) {
@@ -247,7 +282,11 @@ __noinline int violation_report(const struct violation *violation)
 	record->boot_ns = now;
 	__builtin_memcpy(record->arg, violation->arg, sizeof(record->arg));
 	task_describe(&record->other, (struct task_struct *)violation->other_task);
-	record_describe_process(record, violation->container ?: container_name(violation->actor));
+	record_describe_process(record);
+	if (violation->launch)
+		record_describe_launch(record, violation->actor, violation->launch);
+	else
+		record_describe_boundary(record, violation->actor, task_cgroup(current));
 	record_describe_files(record, violation->dentry, violation->mount);
 
 	/* Last, so that no fold is open without a record on its way. Each kill stands alone. */

@@ -1,5 +1,6 @@
 /* Turns the policy's action into a verdict. */
 #include "bpf/respond.h"
+#include "bpf/pod.h"
 
 __noinline int violation_respond(struct violation *violation)
 {
@@ -18,6 +19,10 @@ __noinline int violation_respond(struct violation *violation)
 		else
 			counter_raise(COUNTER_KILLS_FAILED);
 	}
+
+	if (violation->action >= ACTION_DENY &&
+	    (tenant_config(violation->actor)->isolating_rules >> violation->rule % 32 & 1))
+		boundary_isolate(violation->actor, violation->rule);
 
 	violation_report(violation);
 	return violation->action >= ACTION_DENY;

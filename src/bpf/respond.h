@@ -14,8 +14,8 @@ struct violation {
 	__u32 flags;
 	__u64 other_task;
 	__u64 dentry;
-	__u64 mount;     /* a vfsmount; 0 in the hooks that are given none */
-	__u64 container; /* the address of its id, if that is not the current task's container */
+	__u64 mount;  /* a vfsmount; 0 in the hooks that are given none */
+	__u64 launch; /* of the container, if that is not the current task's */
 	__u64 arg[4];
 };
 
@@ -44,11 +44,9 @@ int violation_respond(struct violation *violation);
 /* Sends the record, folds it into an earlier one, or counts it as lost. */
 int violation_report(const struct violation *violation);
 
-/* The address of the current container's id, or of its cgroup's name, which holds that; or 0. */
-__u64 container_name(tenancy_t actor);
-
-/* Each fills its part of a record about the current task. */
-int record_describe_process(struct event_record *record, __u64 container);
+/* Each fills its part of a record. */
+int record_describe_process(struct event_record *record);
+int record_describe_boundary(struct event_record *record, tenancy_t actor, __u64 cgroup);
 int record_describe_files(struct event_record *record, __u64 dentry, __u64 mount);
 
 static __always_inline void violation_set_path(struct violation *violation, const struct path *path)

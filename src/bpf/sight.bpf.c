@@ -60,7 +60,8 @@ __noinline int sight_process(tenancy_t actor)
 	if (!sighting)
 		return false;
 	sighting->record.flags = 0;
-	record_describe_process(&sighting->record, container_name(actor));
+	record_describe_process(&sighting->record);
+	record_describe_boundary(&sighting->record, actor, task_cgroup(task));
 	record_describe_files(&sighting->record, 0, 0);
 	bpf_ringbuf_submit(sighting, 0);
 

@@ -1,6 +1,7 @@
 /* Resolves cgroups and tasks to tenants, with no help from the daemon. */
 #include "bpf/tenant.h"
 #include "bpf/name.h"
+#include "bpf/pod.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
@@ -72,15 +73,17 @@ __noinline __u64 cgroup_container(__u64 address)
 		       : 0;
 }
 
-/* The tenant that the policy gives the container at this cgroup; 0 if it is no container's. */
+/* The tenant that the policy gives the pod or container at this cgroup; 0 if it is neither's. */
 static __always_inline __u32 container_tenant(__u64 cgroup, __u32 bank)
 {
-	const struct assignment_key key = { cgroup_container(cgroup), OPAQUE(bank) & 1 };
+	const __u64 pod = banks[OPAQUE(bank) & 1].pod_tenant ? cgroup_pod(cgroup) : 0;
+	const struct assignment_key key = { pod ?: cgroup_container(cgroup), OPAQUE(bank) & 1 };
 	const __u32 *assigned = bpf_map_lookup_elem(&assignments, &key);
+	const struct bank *live = &banks[OPAQUE(bank) & 1];
 
 	if (!key.id_hash)
 		return 0;
-	return assigned ? *assigned : banks[OPAQUE(bank) & 1].container_tenant;
+	return assigned ? *assigned : pod ? live->pod_tenant : live->container_tenant;
 }
 
 /*
@@ -93,6 +96,10 @@ static long descend(__u32 index, void *context)
 	__u32 bank = tenancy_bank(walk->found), level = index + 1;
 	struct cgroup *cgroup = cgroup_ancestor(walk->cgroup, level);
 
+	if (READ(cgroup, kn, id) == own_pod || READ(cgroup, kn, id) == successor_pod) {
+		walk->found = tenancy_make(TENANT_HOST, bank, 0);
+		return 1;
+	}
 	walk->in_trie = walk->in_trie &&
 			name_find(walk->value.node, (__u64)READ(cgroup, kn, name), &walk->value);
 	if (walk->in_trie && walk->value.tenant)

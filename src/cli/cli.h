@@ -13,6 +13,7 @@ int cli_exec(int argc, char **argv);
 int cli_inspect(int argc, char **argv);
 int cli_off(int argc, char **argv);
 int cli_parse(int argc, char **argv);
+int cli_release(int argc, char **argv);
 int cli_reload(int argc, char **argv);
 int cli_run(int argc, char **argv);
 int cli_status(int argc, char **argv);

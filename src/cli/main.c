@@ -6,6 +6,7 @@
 #include "base/cleanup.h"
 #include "base/error.h"
 #include "cli/cli.h"
+#include "daemon/daemon.h"
 #include "monitor/parser.h"
 
 #define VERSION "0.1.0"
@@ -16,7 +17,13 @@ static const struct command {
 	const char *synopsis;
 	const char *summary;
 } commands[] = {
-	{ "run", cli_run, "[--policy FILE] [--events FILE] [--enforce-hooks]",
+	{ "run", cli_run,
+	  "[--policy FILE] [--watch-policy] [--enforce-hooks] [--state-dir DIR]\n"
+	  "       [--kubeconfig FILE] [--node NAME] [--kubelet-root DIR] [--listen [ADDRESS:]PORT]\n"
+	  "       [--events FILE] [--events-format json|ocsf] [--events-max-size SIZE] [--events-keep N]\n"
+	  "       [--syslog URL] [--syslog-format json|ocsf] [--syslog-ca FILE]\n"
+	  "       [--webhook URL] [--webhook-format json|ocsf] [--webhook-ca FILE]\n"
+	  "       [--webhook-token-file FILE] [--spool DIR] [--spool-size SIZE]",
 	  "Run the daemon in the foreground. Without a policy, audit every container." },
 	{ "status", cli_status, "[--json] [--wait SECONDS]",
 	  "Show what is enforced. Exit 0 once the policy is live." },
@@ -33,6 +40,8 @@ static const struct command {
 	  "Show each tenant's GPU memory, contexts, code, faults and denials." },
 	{ "trace", cli_trace, "--tenant NAME [--for TIME] [--json]",
 	  "Count a tenant's kernel launches and copies for a while. This slows them." },
+	{ "release", cli_release, "--pod NAMESPACE/NAME | --container ID | --tenant NAME | --all",
+	  "Undo freeze and isolate." },
 	{ "exec", cli_exec, "--tenant NAME -- COMMAND [ARGUMENT...]",
 	  "Run a command as a tenant." },
 	{ "inspect", cli_inspect, "[--json] FILE",
@@ -104,6 +113,7 @@ static int is_help(const char *word)
 int main(int argc, char **argv)
 {
 	const struct command *command;
+	struct error error;
 
 	if (argc < 2)
 		return cli_usage_error("", "no command given");
@@ -125,5 +135,7 @@ int main(int argc, char **argv)
 		usage_print(stdout, command);
 		return EXIT_YES;
 	}
+	if (!strstr("run check inspect uninstall", command->name) && daemon_join_host(&error) < 0)
+		return cli_fail(&error);
 	return command->run(argc - 1, argv + 1);
 }

@@ -1,32 +1,63 @@
 #include <getopt.h>
+#include <string.h>
 
 #include "cli/cli.h"
-#include "daemon/daemon.h"
+#include "daemon/off.h"
+
+static const struct option own_flags[] = {
+	{ "policy", required_argument, NULL, 'p' },
+	{ "watch-policy", no_argument, NULL, 'w' },
+	{ "enforce-hooks", no_argument, NULL, 'H' },
+	{ "kubeconfig", required_argument, NULL, 'k' },
+	{ "node", required_argument, NULL, 'n' },
+	{ "kubelet-root", required_argument, NULL, 'r' },
+	{ "state-dir", required_argument, NULL, 's' },
+};
+
+static int option_set(struct daemon_options *options, int option, struct error *error)
+{
+	if (option == 'p')
+		options->policy_path = optarg;
+	else if (option == 'w')
+		options->watch_policy = true;
+	else if (option == 'H')
+		options->enforce_hooks = true;
+	else if (option == 'k')
+		options->kubeconfig = optarg;
+	else if (option == 'n')
+		options->node = optarg;
+	else if (option == 'r')
+		options->kubelet_root = optarg;
+	else if (option == 's')
+		options->state_dir = optarg;
+	else
+		return output_options_set(&options->outputs, option, optarg, error);
+	return 0;
+}
 
 int cli_run(int argc, char **argv)
 {
-	static const struct option known[] = {
-		{ "policy", required_argument, NULL, 'p' },
-		{ "events", required_argument, NULL, 'e' },
-		{ "enforce-hooks", no_argument, NULL, 'H' },
-		{},
-	};
+	struct option known[ARRAY_SIZE(own_flags) + ARRAY_SIZE(output_flags)];
+	bool uninstalls = strcmp(getenv("GPUGUARD_UNINSTALL") ?: "", "1") == 0;
 	struct daemon_options options = {};
 	struct error error;
 	int option;
 
+	memcpy(known, own_flags, sizeof(own_flags));
+	memcpy(known + ARRAY_SIZE(own_flags), output_flags, sizeof(output_flags));
 	while ((option = cli_next_option(argc, argv, known)) != -1) {
-		if (option == 'p')
-			options.policy_path = optarg;
-		else if (option == 'e')
-			options.events_path = optarg;
-		else if (option == 'H')
-			options.enforce_hooks = true;
-		else
+		if (option == '?')
 			return EXIT_USAGE;
+		if (option_set(&options, option, &error) < 0)
+			return cli_usage_error(argv[0], "%s", error.text);
 	}
 	if (optind < argc)
 		return cli_usage_error(argv[0], "unexpected argument %s", argv[optind]);
+	if (output_options_check(&options.outputs, &error) < 0)
+		return cli_usage_error(argv[0], "%s", error.text);
+	if (options.watch_policy && !options.policy_path)
+		return cli_usage_error(argv[0], "--watch-policy needs --policy");
 
-	return daemon_run(&options, &error) < 0 ? cli_fail(&error) : EXIT_YES;
+	return (uninstalls ? daemon_run_off : daemon_run)(&options, &error) < 0 ? cli_fail(&error)
+										: EXIT_YES;
 }

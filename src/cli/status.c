@@ -7,6 +7,7 @@
 #include "cli/cli.h"
 #include "daemon/client.h"
 #include "kernel/pins.h"
+#include "policy/policy.h"
 #include "policy/rule.h"
 
 #define WAIT_MAX_S 86400
@@ -95,6 +96,31 @@ static void memory_print(const json_t *gpu, const char *kind)
 		use_print(kind, quota, NULL);
 }
 
+static void pods_print(const json_t *pods)
+{
+	fputs(json_is_true(json_object_get(pods, "unidentified")) ? "pods that are not known yet"
+								  : "pods",
+	      stdout);
+	if (json_array_size(json_object_get(pods, "namespaces")))
+		list_print(" in ", json_object_get(pods, "namespaces"), "");
+	if (json_array_size(json_object_get(pods, "labels")))
+		list_print(" with ", json_object_get(pods, "labels"), "");
+}
+
+static void containment_print(const json_t *containment)
+{
+	static const char *const states[] = { "frozen", "isolated", "evicting" };
+
+	printf("Contained: %s of tenant %s",
+	       json_string_value(json_object_get(containment, "pod"))
+		       ?: json_text_at(containment, "cgroup"),
+	       json_text_at(containment, "tenant"));
+	for (size_t i = 0; i < ARRAY_SIZE(states); i++)
+		if (json_is_true(json_object_get(containment, states[i])))
+			printf(", %s", states[i]);
+	puts(".");
+}
+
 static void tenant_print(const json_t *tenant)
 {
 	const json_t *gpu = json_object_get(tenant, "gpu");
@@ -103,14 +129,19 @@ static void tenant_print(const json_t *tenant)
 	printf("\n%s: ", json_text_at(tenant, "name"));
 	if (*cgroup)
 		printf("cgroup %s", cgroup);
+	else if (json_is_object(json_object_get(tenant, "pods")))
+		pods_print(json_object_get(tenant, "pods"));
 	else
 		list_print("containers ", json_object_get(tenant, "containers"), "");
 	printf("%s, profile %s, mode %s\n",
-	       strcmp(json_text_at(tenant, "boundary"), "container") == 0 ? ", each container apart"
-									  : "",
+	       strcmp(json_text_at(tenant, "boundary"), "container") == 0 ? ", each apart" : "",
 	       json_text_at(tenant, "profile"), json_text_at(tenant, "mode"));
 	actions_print(json_object_get(tenant, "rules"));
-	list_print("  GPUs    ", json_object_get(gpu, "devices"), "any");
+	for (enum response response = RESPONSE_KILL_CONTAINER; response < RESPONSE_COUNT;
+	     response++)
+		rules_print(json_object_get(tenant, "responses"), response_name(response));
+	list_print("  GPUs    ", json_object_get(gpu, "devices"),
+		   json_is_true(json_object_get(gpu, "assigned")) ? "as assigned" : "any");
 	list_print("; command groups: ", json_object_get(gpu, "groups"), "");
 	putchar('\n');
 	for (enum memory_kind kind = 0; kind < MEMORY_KIND_COUNT; kind++)
@@ -144,6 +175,8 @@ static void status_print(const json_t *status)
 			   item)
 		printf("Library: %s, with %lld probes.\n", json_text_at(item, "path"),
 		       json_integer_value(json_object_get(item, "probes")));
+	json_array_foreach(json_object_get(status, "contained"), i, item)
+		containment_print(item);
 	counts_print("Counters: ", json_object_get(status, "counters"));
 	json_array_foreach(json_object_get(status, "warnings"), i, item)
 		printf("! %s\n", json_string_value(item));

@@ -49,15 +49,24 @@ static struct event_context context_make(const struct collector *collector, unsi
 }
 
 static void publish(struct collector *collector, unsigned int slot, unsigned int verdict,
-		    uint64_t count, json_t *event)
+		    uint64_t count, json_t *event, const struct event_record *record)
 {
 	collector->shared->roster[slot].totals[verdict % VERDICT_COUNT] += count;
 	if (event)
-		collector->sink.event(collector->sink.context, event);
+		collector->sink.event(collector->sink.context, event, record);
 	else
 		log_line("out of memory: an event of count %llu is lost",
 			 (unsigned long long)count);
 	json_decref(event);
+}
+
+/* A hook's event goes out long after its record has gone. */
+static json_t *event_note_pod(json_t *event, const struct event_record *record)
+{
+	json_object_set_new(
+		event, "pod",
+		json_stringn(record->pod, strnlen(record->pod, sizeof(record->pod) - 1)));
+	return event;
 }
 
 static void publish_record(struct collector *collector, const struct event_record *record,
@@ -72,9 +81,9 @@ static void publish_record(struct collector *collector, const struct event_recor
 		context.gpu = inventory_label(collector->inventory, record->arg[0]);
 	event = event_from_record(record, &context);
 	if (event && record->op == OP_HOOK_RUN)
-		story_add_event(collector->stories, record->arg[0], event);
+		story_add_event(collector->stories, record->arg[0], event_note_pod(event, record));
 	else
-		publish(collector, record->tenant, record->verdict, count, event);
+		publish(collector, record->tenant, record->verdict, count, event, record);
 }
 
 void collector_add(struct collector *collector, const struct event_record *record,
@@ -87,7 +96,7 @@ void collector_add(struct collector *collector, const struct event_record *recor
 	json_t *event;
 
 	/* Mere records share one budget, so that they cannot use up that of a rule's violations. */
-	if (record->verdict != VERDICT_KILLED &&
+	if (record->verdict != VERDICT_KILLED && record->op != OP_RESPONSE &&
 	    !account_spend(operation_of(record)->parts & PART_RECORD ? &accounts[RULE_GPU_MEMORY]
 								     : account,
 			   clock_ns(CLOCK_BOOTTIME))) {
@@ -99,15 +108,18 @@ void collector_add(struct collector *collector, const struct event_record *recor
 	context.detail = detail;
 	event = event_from_record(record, &context);
 	json_object_update(event, taken);
-	publish(collector, record->tenant, record->verdict, 1, event);
+	publish(collector, record->tenant, record->verdict, 1, event, record);
 }
 
 static void publish_story(struct collector *collector, uint64_t hook)
 {
 	cleanup_json json_t *event = story_finish(collector->stories, hook);
+	struct event_record record = { .op = OP_HOOK_RUN };
 
+	snprintf(record.pod, sizeof(record.pod), "%s", json_text_at(event, "pod"));
+	json_object_del(event, "pod");
 	if (event)
-		collector->sink.event(collector->sink.context, event);
+		collector->sink.event(collector->sink.context, event, &record);
 }
 
 static void on_note(struct collector *collector, const struct note *note)
@@ -186,7 +198,8 @@ static void losses_report(struct collector *collector, unsigned int slot, enum r
 		if (!count)
 			continue;
 		context = context_make(collector, slot, count, 0);
-		publish(collector, slot, verdict, count, event_from_loss(rule, verdict, &context));
+		publish(collector, slot, verdict, count, event_from_loss(rule, verdict, &context),
+			NULL);
 		__atomic_sub_fetch(&account->lost[verdict], count, __ATOMIC_RELAXED);
 	}
 }

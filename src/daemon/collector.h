@@ -7,7 +7,8 @@
 #include "kernel/kernel.h"
 
 struct collector_sink {
-	void (*event)(void *context, json_t *event);
+	/* record is NULL for a loss. Its pod is terminated. */
+	void (*event)(void *context, json_t *event, const struct event_record *record);
 	void (*record)(void *context, const struct event_record *record); /* before its event */
 	void (*container)(void *context, const char *id, uint32_t pid);   /* is being made */
 	void *context;

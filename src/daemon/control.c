@@ -178,6 +178,21 @@ void control_publish(struct control *control, const char *line, size_t len)
 	}
 }
 
+json_t *control_recent(const struct control *control, const char *tenant)
+{
+	json_t *events = json_array();
+
+	for (size_t i = 0; i < RECENT_EVENTS; i++) {
+		const char *line = control->recent[(control->oldest + i) % RECENT_EVENTS];
+		cleanup_json json_t *event =
+			line && strstr(line, tenant) ? json_loads(line, 0, NULL) : NULL;
+
+		if (strcmp(json_text_at(event, "tenant"), tenant) == 0)
+			json_array_append(events, event);
+	}
+	return events;
+}
+
 void control_close(struct control *control)
 {
 	struct connection *connection, *next;

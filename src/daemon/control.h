@@ -17,5 +17,8 @@ int control_open(struct event_base *base, control_handler *handler, void *contex
 /* Sends an event's line to the viewers, and keeps it for those that connect later. */
 void control_publish(struct control *control, const char *line, size_t len);
 
+/* This tenant's share of the events that are kept, the oldest first. */
+json_t *control_recent(const struct control *control, const char *tenant);
+
 /* Makes one last try at sending what is queued. */
 void control_close(struct control *control);

@@ -5,17 +5,23 @@
 #include "daemon/control.h"
 #include "daemon/reconcile.h"
 #include "monitor/monitor.h"
-#include "output/file.h"
+#include "output/outputs.h"
+#include "respond/responder.h"
 
 struct daemon_options {
-	const char *policy_path; /* NULL for the built-in policy */
-	const char *events_path; /* NULL for standard output */
+	const char *policy_path;                                  /* NULL for the built-in policy */
+	const char *kubeconfig, *node, *kubelet_root, *state_dir; /* NULL for the defaults */
+	struct output_options outputs;
+	bool watch_policy;
 	bool enforce_hooks;
 };
 
 struct daemon {
 	struct daemon_options options;
 	char *program_path;
+	const char *policy_source;           /* the policy's path, as it can be opened now */
+	uint64_t read_version, seen_version; /* of that file */
+	struct error refusal;                /* of the last reload */
 	struct policy *policy;
 	struct kernel *kernel;
 	struct collector *collector;
@@ -25,17 +31,41 @@ struct daemon {
 	struct inventory inventory;
 	json_t *containers; /* by id */
 	unsigned int ticks;
-	struct output_file output;
+	struct cluster cluster;
+	struct responder *responder;
+	struct outputs *outputs;
 	struct event_base *base;
 	struct event *sources[5];
-	uint64_t unwritten; /* the sum of the counts of the events that the output refused */
-	int output_error;   /* of the last write */
+	bool has_state_dir;
 	bool unhealthy;
 	bool stale; /* protected paths have changed, and are not registered again yet */
 };
 
 /* Returns after a signal or the stop command, and leaves the policy in force. */
 int daemon_run(const struct daemon_options *options, struct error *error);
+
+/* For a command in the guard's pod: shows the key and enters the host, as the environment asks. */
+int daemon_join_host(struct error *error);
+
+/* The rest is for the files of this folder. */
+
+/* Reads the credentials of the outputs and of the API server, and then joins the host. */
+int daemon_connect(struct daemon *daemon, struct error *error);
+bool daemon_has_api(const struct daemon *daemon);
+void daemon_follow_drivers(struct daemon *daemon);
+void daemon_done(struct daemon *daemon);
+
+/* reload.c */
+struct kernel_plan daemon_plan(const struct daemon *daemon, const struct policy *policy);
+int daemon_read_policy(struct daemon *daemon, struct policy **ret, struct error *error);
+int daemon_reload(struct daemon *daemon, struct error *error);
+void daemon_watch_policy(struct daemon *daemon);
+void daemon_refresh_paths(struct daemon *daemon);
+void daemon_announce(const struct daemon *daemon);
+void drivers_announce(const struct daemon *daemon);
+
+struct collector_sink daemon_sink(struct daemon *daemon);
+control_handler daemon_answer;
 
 /* The reply to the status command. with_images lists each tenant's GPU code. */
 json_t *daemon_status(struct daemon *daemon, bool with_images);

@@ -5,6 +5,7 @@
 #include "base/notes.h"
 #include "daemon/daemon.h"
 #include "gpu/commands.h"
+#include "policy/pod.h"
 #include "policy/rule.h"
 #include "tenant/runtimes.h"
 
@@ -88,6 +89,11 @@ static json_t *status_gpu(const struct daemon *daemon, const struct policy_tenan
 
 	gpu = json_pack("{so? so so sO}", "devices", devices, "groups", groups, "share_with", peers,
 			"usage", usage);
+	json_object_set_new(gpu, "assigned",
+			    json_boolean(daemon->policy->has_pods &&
+					 tenant->actions[CHECK_DEVICE] &&
+					 (policy_tenant_matches_pods(tenant) ||
+					  tenant->is_default || tenant->is_unidentified)));
 	for (enum memory_kind kind = 0; kind < MEMORY_KIND_COUNT; kind++)
 		json_object_set_new(
 			gpu, memory_kind_name(kind),
@@ -121,12 +127,39 @@ static json_t *status_runtimes(const struct policy *policy)
 	return found;
 }
 
+static json_t *status_list(const struct policy_paths *list)
+{
+	json_t *texts = json_array();
+
+	for (size_t i = 0; i < list->count; i++)
+		json_array_append_new(texts, json_line(list->items[i]));
+	return texts;
+}
+
+static json_t *status_pods(const struct policy_tenant *tenant)
+{
+	return policy_tenant_matches_pods(tenant) || tenant->is_unidentified
+		       ? json_pack("{so so sb}", "namespaces", status_list(&tenant->namespaces),
+				   "labels", status_list(&tenant->labels), "unidentified",
+				   tenant->is_unidentified)
+		       : json_null();
+}
+
+static json_t *status_responses(const struct policy_tenant *tenant)
+{
+	json_t *responses = json_object();
+
+	for (enum rule rule = 0; rule < RULE_COUNT; rule++)
+		if (tenant->responses[rule] > RESPONSE_KILL)
+			json_object_set_new(responses, rule_name(rule),
+					    json_string(response_name(tenant->responses[rule])));
+	return responses;
+}
+
 static json_t *status_containers(const struct policy_tenant *tenant)
 {
-	json_t *patterns = json_array();
+	json_t *patterns = status_list(&tenant->containers);
 
-	for (size_t i = 0; i < tenant->containers.count; i++)
-		json_array_append_new(patterns, json_line(tenant->containers.items[i]));
 	if (tenant->is_default && !tenant->containers.count)
 		json_array_append_new(patterns, json_string("*"));
 	return patterns;
@@ -160,7 +193,7 @@ static json_t *status_tenants(struct daemon *daemon, bool with_images)
 
 		json_array_append_new(
 			tenants,
-			json_pack("{ss ss? so ss sb ss ss so so so so}", "name", tenant->name,
+			json_pack("{ss ss? so ss sb ss ss so so so so so so}", "name", tenant->name,
 				  "cgroup", tenant->cgroup, "containers", status_containers(tenant),
 				  "boundary", tenant->per_container ? "container" : "tenant",
 				  "shadowed", tenant->shadowed, "profile",
@@ -168,7 +201,8 @@ static json_t *status_tenants(struct daemon *daemon, bool with_images)
 				  tenant->enforce ? "enforce" : "audit", "rules",
 				  status_rules(tenant), "gpu",
 				  status_gpu(daemon, tenant, json_object_get(usage, tenant->name)),
-				  "activity",
+				  "pods", status_pods(tenant), "responses",
+				  status_responses(tenant), "activity",
 				  monitor_activity(daemon->monitor, tenant->name, with_images),
 				  "totals", status_totals(roster, tenant->name)));
 	}
@@ -185,32 +219,41 @@ static json_t *status_counters(const struct daemon *daemon)
 		json_object_set_new(counters, names[counter],
 				    json_integer((json_int_t)state->counters[counter]));
 	json_object_set_new(counters, "events_unwritten",
-			    json_integer((json_int_t)daemon->unwritten));
+			    json_integer((json_int_t)outputs_unwritten(daemon->outputs)));
 	json_object_set_new(counters, "probes_missed",
 			    json_integer((json_int_t)kernel_probes_missed(daemon->kernel)));
 	json_object_set_new(counters, "strays", json_integer(state->strays));
 	return counters;
 }
 
-static json_t *status_warnings(const struct daemon *daemon)
+static json_t *status_warnings(const struct daemon *daemon, json_t *degraded)
 {
+	static const char *const driver_rules[] = { "gpu.quota", "gpu.share", "gpu.race",
+						    "gpu.fuzz" };
 	json_t *warnings = json_array();
+	size_t others;
 
 	for (size_t i = 0; i < daemon->policy->warning_count; i++)
 		json_array_append_new(warnings, json_string(daemon->policy->warnings[i]));
 	json_array_extend(warnings, kernel_warnings(daemon->kernel));
+	others = json_array_size(warnings);
 	kernel_driver_warnings(daemon->kernel, warnings);
-	monitor_warnings(daemon->monitor, warnings);
+	for (size_t i = 0; i < ARRAY_SIZE(driver_rules); i++)
+		notes_degrade(degraded, driver_rules[i], warnings, &(size_t){ others });
+	monitor_warnings(daemon->monitor, warnings, degraded);
+	cluster_warnings(&daemon->cluster, warnings, degraded);
+	if (*daemon->refusal.text)
+		notes_add(warnings, "the last reload was refused: %s", daemon->refusal.text);
 	if (kernel_mode(daemon->kernel) == ATTACH_FMOD_RET)
 		notes_add(
 			warnings,
 			"fmod_ret is a degraded mode; add bpf to lsm= on the kernel command line");
+	others = json_array_size(warnings);
 	if (daemon->stale)
 		notes_add(warnings,
 			  "protected paths have changed and could not be registered again");
-	if (daemon->output_error)
-		notes_add(warnings, "events cannot be written: %s",
-			  strerror(-daemon->output_error));
+	notes_degrade(degraded, "file.private", warnings, &others);
+	outputs_warnings(daemon->outputs, warnings);
 	return warnings;
 }
 
@@ -229,8 +272,8 @@ json_t *daemon_status(struct daemon *daemon, bool with_images)
 	const char *path = daemon->options.policy_path;
 	struct error problem;
 	bool live = kernel_check_health(daemon->kernel, &problem) == 0;
-
-	return json_pack(
+	json_t *degraded = json_array(), *warnings = status_warnings(daemon, degraded);
+	json_t *status = json_pack(
 		"{sb sb ss? ss si so? ss sI so so so ss so so so so}", "live", live, "enforcing",
 		live && policy_denies_anything(daemon->policy), "problem",
 		live ? NULL : problem.text, "attach", attach_mode_name(kernel_mode(daemon->kernel)),
@@ -241,5 +284,12 @@ json_t *daemon_status(struct daemon *daemon, bool with_images)
 		"drivers", kernel_drivers(daemon->kernel), "nvml",
 		reconciler_state(daemon->reconciler), "monitor", monitor_status(daemon->monitor),
 		"tenants", status_tenants(daemon, with_images), "counters", status_counters(daemon),
-		"warnings", status_warnings(daemon));
+		"warnings", warnings);
+
+	json_object_update_new(status, json_pack("{ss so so so}", "policy_digest",
+						 daemon->policy->digest, "degraded", degraded,
+						 "kubernetes", cluster_status(&daemon->cluster),
+						 "outputs", outputs_status(daemon->outputs)));
+	responder_status(daemon->responder, status, warnings);
+	return status;
 }

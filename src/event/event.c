@@ -252,7 +252,8 @@ json_t *event_from_record(const struct event_record *record, const struct event_
 	set(&event, "message", message_of_record(&facts));
 	set(&event, "operation", json_string_nocheck(operation->name));
 	set(&event, "process",
-	    record->process.pid || record->op != OP_XID ? process_of(record, comm) : json_object());
+	    record->process.pid || !(parts & PART_RECORD) ? process_of(record, comm)
+							  : json_object());
 	if (json_string_length(path) > 0 || (parts & PART_OWNER))
 		set(&event, "file", file_of(record, path, parts & PART_OWNER ? owner : NULL));
 	if (parts & PART_TARGET)

@@ -296,6 +296,15 @@ static const char *reason_of(const struct message_facts *facts)
 	return facts->operation->reason;
 }
 
+static const char *subject_of(const struct message_facts *facts)
+{
+	if (facts->record->op == OP_RESPONSE)
+		return "The guard";
+	if (facts->record->op == OP_XID && !facts->record->process.pid)
+		return "The driver";
+	return *facts->program ? facts->program : "A process";
+}
+
 json_t *message_of_record(const struct message_facts *facts)
 {
 	unsigned int verdict = facts->record->verdict;
@@ -309,9 +318,7 @@ json_t *message_of_record(const struct message_facts *facts)
 	if (verdict > VERDICT_COUNT)
 		verdict = VERDICT_COUNT;
 
-	add(&s, *facts->program                                              ? facts->program
-		: facts->record->op == OP_XID && !facts->record->process.pid ? "The driver"
-									     : "A process");
+	add(&s, subject_of(facts));
 	add(&s, is_record ? " " : outcomes[verdict].before);
 	add_template(&s, facts->operation->attempt);
 	add(&s, is_record ? "" : outcomes[verdict].after);

@@ -139,6 +139,7 @@ static const struct operation operations[] = {
 			    "{detail}" },
 	[OP_UVM_FAULT] = { "uvm_fault", PART_RECORD,
 			   "had a fatal fault in unified memory: {detail}", NULL },
+	[OP_RESPONSE] = { "response", PART_RECORD, "{detail}", NULL },
 	[OP_UVM_PRESSURE] = { "uvm_pressure", PART_RECORD, "is short of GPU memory: {detail}",
 			      NULL },
 };

@@ -161,6 +161,18 @@ static void put_detail(const struct render *render, const char *label, const jso
 	fputc('\n', render->out);
 }
 
+static void put_pod(const struct render *render, const json_t *pod)
+{
+	cleanup_json json_t *texts = json_array();
+
+	if (*text_of(pod, "name"))
+		json_array_append_new(texts, json_sprintf("%s/%s", text_of(pod, "namespace"),
+							  text_of(pod, "name")));
+	else
+		json_array_append(texts, json_object_get(pod, "uid"));
+	put_detail(render, "pod", texts);
+}
+
 static void put_container(const struct render *render, const json_t *container, const json_t *hook)
 {
 	cleanup_json json_t *texts = json_array();
@@ -198,5 +210,6 @@ void render_line(struct render *render, const json_t *line)
 	put_summary(render, line);
 	if (json_object_size(process) > 0)
 		put_process(render, process);
+	put_pod(render, json_object_get(line, "pod"));
 	put_container(render, json_object_get(line, "container"), json_object_get(line, "hook"));
 }

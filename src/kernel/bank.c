@@ -3,6 +3,7 @@
 
 #include "kernel/internal.h"
 #include "kernel/watch.h"
+#include "policy/path.h"
 
 _Static_assert(POLICY_PATH_DEPTH_MAX <= PATH_DEPTH_MAX, "the kernel must see whole paths");
 _Static_assert(2 * POLICY_PEERS_MAX <= PEERS_MAX, "a pair is stored in both orders");
@@ -115,6 +116,19 @@ static int peers_fill(const struct fill *fill, const struct policy_tenant *tenan
 		     : 0;
 }
 
+/* A response must not reach a tenant that is nested in this one. */
+static uint8_t cgroup_level(const struct policy *policy, const struct policy_tenant *tenant)
+{
+	uint8_t level = 0;
+
+	for (const struct policy_tenant *t = policy->tenants; tenant->cgroup && t < tenant; t++)
+		if (t->cgroup && path_is_within(t->cgroup, tenant->cgroup))
+			return 0;
+	for (const char *c = tenant->cgroup; c && c[0] && c[1]; c++)
+		level += *c == '/';
+	return level;
+}
+
 static int tenant_fill(const struct fill *fill, const struct policy_tenant *tenant, uint16_t slot)
 {
 	struct tenant_config *config = &fill->bank->tenants[slot];
@@ -123,6 +137,11 @@ static int tenant_fill(const struct fill *fill, const struct policy_tenant *tena
 	config->serial = fill->kernel->shared.roster[slot].serial;
 	config->rank = tenant - fill->plan->policy->tenants;
 	config->per_container = tenant->per_container;
+	config->cgroup_level = cgroup_level(fill->plan->policy, tenant);
+	config->isolating_rules = policy_isolating_rules(fill->plan->policy, tenant);
+	config->gpu_assignment = tenant->actions[CHECK_DEVICE] && fill->plan->policy->has_pods
+					 ? tenant->gpu_assignment
+					 : ASSIGNED_NO;
 	config->memory_events = tenant->memory_events;
 	config->gpu_groups = tenant->gpu_groups;
 	memcpy(config->gpu_limits, tenant->gpu_limits, sizeof(config->gpu_limits));
@@ -162,7 +181,8 @@ static int bank_fill(struct fill *fill)
 		r = tenant_fill(fill, &policy->tenants[i], fill->slots[i]);
 	for (enum check check = CHECK_HOOK_CODE; check <= CHECK_HOOK_MOUNT; check++)
 		fill->bank->tenants[TENANT_HOST].actions[check] = policy->hook_actions[check];
-	return r ?: names_fill(fill) ?: places_fill(fill) ?: containers_fill(fill) ?: claims_fill(fill);
+	fill->bank->responses_per_minute = policy->responses_per_minute;
+	return r ?: names_fill(fill) ?: places_fill(fill) ?: containers_fill(fill) ?: pods_fill(fill) ?: claims_fill(fill);
 }
 
 int kernel_apply(struct kernel *kernel, const struct kernel_plan *plan, struct error *error)
@@ -184,7 +204,8 @@ int kernel_apply(struct kernel *kernel, const struct kernel_plan *plan, struct e
 
 	if (!watch || !warnings)
 		return error_set(error, -ENOMEM, "cannot apply the policy: %m");
-	r = bank_fill(&fill);
+	r = (kernel->has_policy ? isolation_prepare(kernel, plan->policy, error) : 0)
+		    ?: bank_fill(&fill);
 	if (r < 0)
 		return r;
 

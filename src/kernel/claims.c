@@ -347,8 +347,10 @@ static int own_claim(struct registry *registry)
 	const struct kernel_plan *plan = registry->fill->plan;
 	int r = path_claim(registry, PIN_DIR, (struct claim){ .owner = TENANT_GUARD });
 
-	if (r == 0)
-		r = path_claim(registry, plan->run_dir, (struct claim){ .owner = TENANT_GUARD });
+	for (size_t i = 0; r == 0 && i < ARRAY_SIZE(plan->own_folders); i++)
+		if (plan->own_folders[i])
+			r = path_claim(registry, plan->own_folders[i],
+				       (struct claim){ .owner = TENANT_GUARD });
 
 	/* These may be pipes or terminals, or have been replaced since they were opened. */
 	for (size_t i = 0; r == 0 && i < ARRAY_SIZE(plan->own_files); i++) {

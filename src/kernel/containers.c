@@ -3,8 +3,9 @@
 #include <string.h>
 
 #include "kernel/internal.h"
+#include "kernel/pods.h"
 
-static uint64_t id_hash(const char *id)
+uint64_t id_hash(const char *id)
 {
 	uint64_t hash = ID_HASH_START;
 
@@ -63,7 +64,6 @@ int containers_fill(struct fill *fill)
 	return 0;
 }
 
-/* A look-up that began before the change may still store its answer, hence the second clearing. */
 void kernel_assign(struct kernel *kernel, const struct policy *policy, const char *id,
 		   const char *name)
 {
@@ -76,8 +76,7 @@ void kernel_assign(struct kernel *kernel, const struct policy *policy, const cha
 									  : NULL))
 		return;
 	memset(bank->cgroup_cache, 0, sizeof(bank->cgroup_cache));
-	programs_wait();
-	memset(bank->cgroup_cache, 0, sizeof(bank->cgroup_cache));
+	kernel_assignments_settle(kernel);
 }
 
 json_t *kernel_containers(const struct kernel *kernel)

@@ -73,6 +73,17 @@ static void amd_follow(struct kernel *kernel)
 	kernel->bpf->bss->amd_render_nodes = nodes;
 }
 
+static uint32_t caps_major(void)
+{
+	char devices[8192], *line;
+
+	file_read_at(AT_FDCWD, "/proc/devices", devices, sizeof(devices));
+	line = strstr(devices, " nvidia-caps\n");
+	while (line && line > devices && line[-1] != '\n')
+		line--;
+	return line ? strtoul(line, NULL, 10) : 0;
+}
+
 bool kernel_follow_drivers(struct kernel *kernel)
 {
 	uint64_t topology = amd_topology_generation();
@@ -94,6 +105,8 @@ bool kernel_follow_drivers(struct kernel *kernel)
 	}
 	if (changed || topology != kernel->amd_topology)
 		amd_follow(kernel);
+	if (changed)
+		kernel->bpf->bss->caps_major = caps_major();
 	kernel->amd_topology = topology;
 	return changed;
 }

@@ -38,6 +38,7 @@ struct kernel {
 	uint64_t amd_topology;
 	bool has_policy;
 	bool has_uprobe_multi;
+	bool can_isolate;
 	uint16_t slots[TENANTS_WITH_DEFAULT]; /* as in struct fill, for the live policy */
 	json_t *warnings;
 	struct watch *watch;
@@ -87,6 +88,13 @@ int names_fill(struct fill *fill);
 int claims_fill(struct fill *fill);
 int places_fill(struct fill *fill);
 int containers_fill(struct fill *fill);
+int pods_fill(struct fill *fill);
+
+/* containers.c: as id_hash_add() makes it. */
+uint64_t id_hash(const char *id);
+
+/* isolate.c: once the other programs are pinned. */
+int isolation_prepare(struct kernel *kernel, const struct policy *policy, struct error *error);
 
 /* names.c: a trie of its own for the names in one folder. */
 uint32_t names_new_node(struct fill *fill);

@@ -71,6 +71,8 @@ int kernel_start(const struct kernel_plan *plan, struct kernel **ret, struct err
 		r = pins_make_folder(kernel->folder, error)
 			    ?: pins_add(kernel->folder, "hook", kernel->links, kernel->link_count,
 					error);
+	if (r == 0)
+		r = isolation_prepare(kernel, plan->policy, error);
 	if (r < 0) {
 		programs_unload(kernel);
 		if (!inherited)

@@ -6,6 +6,7 @@
 #include "abi/ledger.h"
 #include "base/error.h"
 #include "base/json.h"
+#include "kube/allocation.h"
 #include "policy/policy.h"
 
 enum attach_mode {
@@ -17,9 +18,11 @@ enum attach_mode {
 struct kernel_plan {
 	const struct policy *policy;
 	json_t *containers; /* under each id: "name", and "cgroup_id" if it was found running */
-	const char *run_dir;
-	const char *own_files[3]; /* NULL where unused */
-	bool is_refresh;          /* the daemon's own doing, not the operator's */
+	json_t *pods;       /* identities, by key */
+	const struct allocations *allocations; /* may be NULL */
+	const char *own_folders[3];            /* NULL where unused, as in the next */
+	const char *own_files[3];
+	bool is_refresh; /* the daemon's own doing, not the operator's */
 };
 
 /* The pinned maps, mapped into this process. */

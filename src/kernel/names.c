@@ -87,6 +87,8 @@ static int trie_add_tenant(struct fill *fill, struct bank *bank, const struct po
 
 	if (tenant->is_default)
 		bank->container_tenant = slot;
+	else if (tenant->is_unidentified)
+		bank->pod_tenant = slot;
 	else if (!tenant->cgroup)
 		return 0;
 	else if (strcmp(tenant->cgroup, "/") == 0)

@@ -69,7 +69,7 @@ static int maps_share(const struct guard_bpf *bpf)
 		bpf->maps.near_calls, bpf->maps.roles,         bpf->maps.containers,
 		bpf->maps.launches,   bpf->maps.state_folders, bpf->maps.run_runtimes,
 		bpf->maps.layers,     bpf->maps.overlays,      bpf->maps.neighbours,
-		bpf->maps.faults,
+		bpf->maps.faults,     bpf->maps.isolated,      bpf->maps.isolated_paths,
 	};
 	char path[PATH_MAX];
 	int r = 0;
@@ -199,9 +199,10 @@ int programs_attach(struct kernel *kernel, struct error *error)
 	bpf_object__for_each_program(program, kernel->bpf->obj) {
 		struct bpf_link *link;
 
-		/* The daemon runs these itself, or places them once it has seen the driver. */
+		/* The daemon runs these itself, or places them once they are needed. */
 		if (!bpf_program__autoload(program) ||
 		    bpf_program__type(program) == BPF_PROG_TYPE_SYSCALL ||
+		    bpf_program__type(program) == BPF_PROG_TYPE_CGROUP_SKB ||
 		    bpf_program__type(program) == BPF_PROG_TYPE_KPROBE)
 			continue;
 		link = bpf_program__attach(program);
@@ -224,5 +225,5 @@ void programs_unload(struct kernel *kernel)
 	map_detach(kernel->bpf->maps.roster, TAKE_PTR(kernel->shared.roster));
 	map_detach(kernel->bpf->maps.folds, TAKE_PTR(kernel->shared.folds));
 	guard_bpf__destroy(TAKE_PTR(kernel->bpf));
-	kernel->has_policy = false;
+	kernel->has_policy = kernel->can_isolate = false;
 }

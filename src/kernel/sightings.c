@@ -1,5 +1,6 @@
 #include "kernel/sightings.h"
 
+#include <string.h>
 #include <sys/mman.h>
 
 #include "gpu/decode.h"
@@ -39,6 +40,19 @@ void kernel_file_set_known(const struct kernel *kernel, const struct file_versio
 		bpf_map_update_elem(map, file, &known, BPF_ANY);
 	else
 		bpf_map_delete_elem(map, file);
+}
+
+void kernel_describe_cgroup(const struct kernel *kernel, int cgroup, struct event_record *record)
+{
+	const struct event_record *described = &kernel->bpf->bss->identified;
+	struct boundary boundary;
+
+	if (kernel_boundary_of(kernel, cgroup, &boundary) < 0)
+		return;
+	record->target_id = described->target_id;
+	record->container_id = described->container_id;
+	memcpy(record->container, described->container, sizeof(record->container));
+	memcpy(record->pod, described->pod, sizeof(record->pod));
 }
 
 void kernel_gpu_owners_visit(const struct kernel *kernel, owner_visitor *visit, void *context)

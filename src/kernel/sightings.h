@@ -17,6 +17,9 @@ int kernel_file_version(const struct kernel *kernel, int fd, struct file_version
 void kernel_file_set_known(const struct kernel *kernel, const struct file_version *file,
 			   bool known);
 
+/* Fills in a record's container, pod and targets, for a descriptor of a cgroup's folder. */
+void kernel_describe_cgroup(const struct kernel *kernel, int cgroup, struct event_record *record);
+
 typedef void owner_visitor(void *context, const struct owner *owner);
 
 /* For each open GPU file that the ledger has. */

@@ -338,8 +338,10 @@ json_t *monitor_status(const struct monitor *monitor)
 			 (json_int_t)monitor->queue_count);
 }
 
-void monitor_warnings(const struct monitor *monitor, json_t *warnings)
+void monitor_warnings(const struct monitor *monitor, json_t *warnings, json_t *degraded)
 {
+	size_t others = json_array_size(warnings);
+
 	for (const struct library *l = monitor->libraries; l < monitor->libraries + LIBRARIES_MAX;
 	     l++)
 		if (l->fd >= 0 && *l->problem.text)
@@ -351,9 +353,11 @@ void monitor_warnings(const struct monitor *monitor, json_t *warnings)
 			warnings,
 			"a GPU library was not probed: there is room for %d, and %d from one tenant",
 			LIBRARIES_MAX, TENANT_LIBRARIES_MAX);
+	notes_degrade(degraded, "gpu.code", warnings, &others);
 	if (monitor->log < 0)
 		notes_add(warnings, "Xid faults are not seen: cannot read /dev/kmsg: %s",
 			  strerror(-monitor->log));
+	notes_degrade(degraded, "gpu.fault", warnings, &others);
 	if (*monitor->queue_problem.text)
 		notes_add(warnings, "gpu.memory_events: %s", monitor->queue_problem.text);
 }

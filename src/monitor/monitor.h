@@ -23,7 +23,8 @@ json_t *monitor_activity(const struct monitor *monitor, const char *tenant, bool
 
 /* The libraries that are probed, and how many files wait to be parsed. */
 json_t *monitor_status(const struct monitor *monitor);
-void monitor_warnings(const struct monitor *monitor, json_t *warnings);
+/* Also adds a cause under each rule in degraded that is affected. */
+void monitor_warnings(const struct monitor *monitor, json_t *warnings, json_t *degraded);
 
 #define TRACE_SECONDS_MAX 600
 

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
-#include <spawn.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/queue.h>
@@ -12,6 +11,7 @@
 #include <sys/wait.h>
 
 #include "abi/state.h"
+#include "base/host.h"
 #include "base/text.h"
 #include "code/code.h"
 
@@ -87,27 +87,34 @@ static void on_answer(int fd, short what, void *context)
 }
 
 /* It is a new image of this program, since a fork would have the kernel's tables mapped. */
+static pid_t program_spawn(int input, int output, char *const *arguments)
+{
+	/* NOLINTBEGIN(clang-analyzer-*.Vfork, clang-analyzer-security.insecureAPI.vfork) */
+	pid_t pid = vfork();
+
+	if (pid != 0)
+		return pid < 0 ? -errno : pid;
+	if (dup2(input, STDIN_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0 &&
+	    host_leave() == 0 && close_range(STDERR_FILENO, ~0U, 0) == 0)
+		execve("/proc/self/exe", arguments, (char *[]){ NULL });
+	_exit(EXIT_FAILURE);
+	/* NOLINTEND(clang-analyzer-*.Vfork, clang-analyzer-security.insecureAPI.vfork) */
+}
+
 static int worker_spawn(struct worker *worker, const struct parser_job *job)
 {
 	const struct timeval timeout = { .tv_sec = TIMEOUT_S };
 	char offset[24], *const arguments[] = { "gpuguard", PARSER_COMMAND, offset, NULL };
-	posix_spawn_file_actions_t files;
-	int ends[2], r;
+	int ends[2];
 
 	if (pipe2(ends, O_CLOEXEC) < 0)
 		return -errno;
 	cleanup_close int reading = ends[0], writing = ends[1];
 
 	snprintf(offset, sizeof(offset), "%" PRIu64, job->offset);
-	posix_spawn_file_actions_init(&files);
-	posix_spawn_file_actions_adddup2(&files, job->fd, STDIN_FILENO);
-	posix_spawn_file_actions_adddup2(&files, writing, STDOUT_FILENO);
-	posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO);
-	r = -posix_spawn(&worker->pid, "/proc/self/exe", &files, NULL, arguments,
-			 (char *[]){ NULL });
-	posix_spawn_file_actions_destroy(&files);
-	if (r < 0)
-		return r;
+	worker->pid = program_spawn(job->fd, writing, arguments);
+	if (worker->pid < 0)
+		return worker->pid;
 
 	worker->pipe =
 		event_new(worker->parser->base, reading, EV_READ | EV_PERSIST, on_answer, worker);

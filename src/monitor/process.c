@@ -101,6 +101,7 @@ static void process_describe(struct process *process, int folder, int cgroup)
 	record->gid = status.st_gid;
 	fstat(cgroup, &status);
 	record->cgroup_id = status.st_ino;
+	kernel_describe_cgroup(process->monitor->kernel, cgroup, record);
 }
 
 struct process *process_of_pid(struct monitor *monitor, uint32_t pid)

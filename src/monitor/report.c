@@ -2,6 +2,7 @@
 #include <signal.h>
 #include <sys/pidfd.h>
 
+#include "base/clock.h"
 #include "monitor/internal.h"
 #include "policy/rule.h"
 
@@ -15,6 +16,7 @@ static void process_report(struct process *process, enum rule rule, enum verdict
 	record.rule = rule;
 	record.verdict = verdict;
 	record.op = op;
+	record.boot_ns = clock_ns(CLOCK_BOOTTIME);
 	record.tenant = process->boundary.tenant;
 	collector_add(process->monitor->collector, &record, detail, fields);
 }

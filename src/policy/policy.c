@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <openssl/sha.h>
 #include <string.h>
 
 #include "abi/container.h"
@@ -9,6 +10,15 @@
 #include "policy/schema.h"
 
 #define SHORT_ID_LEN 12
+
+static void digest_set(struct policy *policy, const char *text, size_t len)
+{
+	unsigned char digest[SHA256_DIGEST_LENGTH];
+
+	SHA256((const unsigned char *)text, len, digest);
+	for (size_t i = 0; i < sizeof(digest); i++)
+		snprintf(policy->digest + 2 * i, 3, "%02x", digest[i]);
+}
 
 int policy_parse(const char *name, const char *text, size_t len, struct policy **ret,
 		 struct error *error)
@@ -25,6 +35,7 @@ int policy_parse(const char *name, const char *text, size_t len, struct policy *
 		return error_set(error, r, "%s: %m", name);
 	if (r < 0)
 		return r;
+	digest_set(policy, text, len);
 	*ret = TAKE_PTR(policy);
 	return 0;
 }
@@ -67,8 +78,39 @@ void policy_add_default(struct policy *policy)
 	policy->default_is_pending = false;
 }
 
+void policy_add_pods(struct policy *policy)
+{
+	policy->tenant_count++;
+	policy->has_pods = true;
+}
+
+uint32_t policy_isolating_rules(const struct policy *policy, const struct policy_tenant *tenant)
+{
+	uint32_t rules = 0;
+
+	for (enum rule rule = 0; !policy->dry_run && rule < RULE_COUNT; rule++)
+		rules |= (uint32_t)(tenant->responses[rule] >= RESPONSE_ISOLATE) << rule;
+	return rules;
+}
+
+int policy_paths_add(struct policy_paths *list, const char *text)
+{
+	char **items = (char **)reallocarray((void *)list->items, list->count + 1, sizeof(char *));
+
+	if (!items)
+		return -ENOMEM;
+	list->items = items;
+	items[list->count] = strdup(text);
+	if (!items[list->count])
+		return -ENOMEM;
+	list->count++;
+	return 0;
+}
+
 void policy_enforce_hooks(struct policy *policy)
 {
+	if (policy->audit_only)
+		return;
 	for (enum check check = CHECK_HOOK_CODE; check <= CHECK_HOOK_MOUNT; check++)
 		if (policy->hook_actions[check] < ACTION_DENY)
 			policy->hook_actions[check] = ACTION_DENY;
@@ -94,6 +136,9 @@ void policy_free(struct policy *policy)
 		free_strings(tenant->private_paths.items, tenant->private_paths.count);
 		free_strings(tenant->gpu_code.allow.items, tenant->gpu_code.allow.count);
 		free_strings(tenant->gpu_code.deny.items, tenant->gpu_code.deny.count);
+		free_strings(tenant->namespaces.items, tenant->namespaces.count);
+		free_strings(tenant->labels.items, tenant->labels.count);
+		free_strings(tenant->claims.items, tenant->claims.count);
 		free(tenant->gpu_commands);
 		free(tenant->gpu_peers);
 	}

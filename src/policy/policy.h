@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "abi/gpu.h"
+#include "abi/pod.h"
 #include "abi/request.h"
 #include "abi/state.h"
 #include "base/cleanup.h"
@@ -19,6 +20,8 @@
 #define POLICY_LIST_MAX 256        /* entries in runtimes, hooks.writable or one match.container */
 #define POLICY_CODE_MAX 16384      /* gpu.code entries in one policy */
 #define POLICY_FAULTS_DEFAULT 5
+#define POLICY_RESPONSES_DEFAULT 10
+#define POLICY_DIGEST_SIZE 65
 #define POLICY_HOST 0xffff
 
 #define POLICY_SIZE_MAX (4 << 20) /* bytes in the file */
@@ -34,6 +37,20 @@ enum profile {
 	PROFILE_AGENT,
 	PROFILE_INFRASTRUCTURE,
 	PROFILE_COUNT,
+};
+
+/* X(id, name) */
+#define RESPONSES(X)                                 \
+	X(RESPONSE_DENY, "deny")                     \
+	X(RESPONSE_KILL, "kill")                     \
+	X(RESPONSE_KILL_CONTAINER, "kill-container") \
+	X(RESPONSE_FREEZE, "freeze")                 \
+	X(RESPONSE_ISOLATE, "isolate")               \
+	X(RESPONSE_EVICT, "evict")
+
+enum response {
+	RESPONSE_UNSET,
+	RESPONSES(AS_ENUM) RESPONSE_COUNT
 };
 
 /* Absolute, with no ".", ".." or repeated slash, and no component over 255 bytes. */
@@ -57,16 +74,24 @@ struct policy_tenant {
 	char name[TENANT_NAME_SIZE];
 	char *cgroup; /* "/" or no trailing slash; NULL if it matches containers */
 	struct policy_paths containers; /* names, ids and patterns */
+	struct policy_paths namespaces; /* names and patterns */
+	struct policy_paths labels;     /* "NAME=VALUE" */
+	bool is_unidentified;           /* has the pods that the daemon does not know */
 	bool is_default;                /* matches every container */
 	bool per_container;             /* each of its containers is a boundary of its own */
 	bool shadowed;                  /* an earlier entry matches everything that this one does */
 	enum profile profile;
 	bool enforce; /* the tenant's mode; a rule may differ */
 	enum action actions[CHECK_COUNT];
+	enum response responses[RULE_COUNT]; /* to what the rule refuses */
 
 	struct policy_paths exec_allow;    /* a trailing slash means the whole tree */
 	struct policy_paths private_paths; /* no trailing slash, and never "/" */
 
+	struct policy_paths claims;
+	size_t claimed_count; /* of the private paths, the last: where the claims are mounted */
+
+	enum gpu_assignment gpu_assignment;
 	uint64_t gpu_devices[(GPU_MINORS + 63) / 64]; /* a bit per minor, if limited */
 	bool gpu_devices_limited;
 	uint32_t gpu_groups; /* GPU_GROUP_BIT()s */
@@ -85,6 +110,11 @@ struct policy {
 	struct policy_tenant *tenants;
 	size_t tenant_count;
 	bool default_is_pending;
+	bool has_pods;
+	bool audit_only;
+	bool dry_run;
+	uint32_t responses_per_minute;         /* for each tenant */
+	char digest[POLICY_DIGEST_SIZE];       /* the SHA-256 of its text */
 	enum action hook_actions[CHECK_COUNT]; /* set for the hook checks only */
 	struct policy_paths hook_writable;
 	struct policy_paths runtimes;
@@ -103,6 +133,9 @@ int policy_builtin(struct policy **ret, struct error *error);
 /* Unless an entry matches every container, adds one for the rest, with the top level's settings. */
 void policy_add_default(struct policy *policy);
 
+/* After that: tells pods from containers, and adds the tenant of those that are not identified. */
+void policy_add_pods(struct policy *policy);
+
 /* Raises the hook rules to at least deny. */
 void policy_enforce_hooks(struct policy *policy);
 
@@ -119,4 +152,11 @@ const struct policy_tenant *policy_match_container(const struct policy *policy, 
 /* Whether some entry has exactly this text. */
 bool policy_lists_container(const struct policy *policy, const char *text);
 
+/* A bit for each rule whose violation the kernel answers by cutting the network. */
+uint32_t policy_isolating_rules(const struct policy *policy, const struct policy_tenant *tenant);
+
+/* Appends a copy. */
+int policy_paths_add(struct policy_paths *list, const char *text);
+
+const char *response_name(enum response response);
 const char *profile_name(enum profile profile);

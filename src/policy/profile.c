@@ -15,6 +15,13 @@ const char *profile_name(enum profile profile)
 	return profile < ARRAY_SIZE(names) ? names[profile] : "unknown";
 }
 
+const char *response_name(enum response response)
+{
+	static const char *const names[] = { "none", RESPONSES(AS_NAME) };
+
+	return names[response % RESPONSE_COUNT];
+}
+
 void profile_apply(struct policy_tenant *tenant, enum profile profile)
 {
 	static const uint32_t groups[PROFILE_COUNT] = {
@@ -25,6 +32,7 @@ void profile_apply(struct policy_tenant *tenant, enum profile profile)
 	};
 
 	tenant->profile = profile;
+	tenant->gpu_assignment = ASSIGNED_IF_KNOWN;
 	tenant->gpu_faults = POLICY_FAULTS_DEFAULT;
 	tenant->gpu_groups = groups[profile];
 	for (enum memory_kind kind = 0; kind < MEMORY_KIND_COUNT; kind++)
@@ -66,7 +74,7 @@ static enum action base_action(enum profile profile, enum check check)
 	return ACTION_DENY;
 }
 
-static enum mode resolve_mode(const struct scope *top, const struct scope *own, enum rule rule)
+static enum mode chosen_mode(const struct scope *top, const struct scope *own, enum rule rule)
 {
 	if (own->rules[rule].mode)
 		return own->rules[rule].mode;
@@ -78,26 +86,39 @@ static enum mode resolve_mode(const struct scope *top, const struct scope *own, 
 	return top->plain.mode ? top->plain.mode : MODE_AUDIT;
 }
 
-/* The response to a check that the profile refuses with the given action. */
-static enum action resolve_response(const struct scope *top, const struct scope *own,
-				    enum rule rule, enum action action)
+static enum mode resolve_mode(const struct scope *top, const struct scope *own, enum rule rule)
+{
+	enum mode mode = chosen_mode(top, own, rule);
+
+	return top->audit_only && mode == MODE_ENFORCE ? MODE_AUDIT : mode;
+}
+
+/* The response to a check that the profile refuses with *action, which this may change. */
+static enum response resolve_response(const struct scope *top, const struct scope *own,
+				      enum rule rule, enum action *action)
 {
 	enum response for_rule = own->rules[rule].response;
-	enum response plain = own->plain.response ? own->plain.response : top->plain.response;
+	enum response response = own->plain.response ? own->plain.response : top->plain.response;
 
 	/* As with modes, the top level's rule gives way to a tenant only if the tenant is milder.
 	 */
 	if (!for_rule &&
 	    (top->rules[rule].response == RESPONSE_DENY || own->plain.response != RESPONSE_DENY))
 		for_rule = top->rules[rule].response;
-	if (for_rule)
-		return for_rule == RESPONSE_KILL ? ACTION_KILL : ACTION_DENY;
-	return plain == RESPONSE_KILL ? ACTION_KILL : action;
+	response = for_rule ?: response;
+	if (for_rule || response == RESPONSE_KILL)
+		*action = response == RESPONSE_KILL ? ACTION_KILL : ACTION_DENY;
+	if (*action == ACTION_KILL && response < RESPONSE_KILL)
+		response = RESPONSE_KILL;
+	if (top->dry_run)
+		*action = ACTION_DENY;
+	return response;
 }
 
 static enum action resolve_check(enum profile profile, enum check check, const struct scope *top,
-				 const struct scope *own)
+				 const struct scope *own, enum response *responses)
 {
+	enum response response;
 	enum rule rule = rule_of_check(check);
 	enum mode mode = resolve_mode(top, own, rule);
 	enum action action = base_action(profile, check);
@@ -115,21 +136,28 @@ static enum action resolve_check(enum profile profile, enum check check, const s
 		action = ACTION_DENY;
 	if (action < ACTION_DENY)
 		return action;
-	return mode == MODE_AUDIT ? ACTION_AUDIT : resolve_response(top, own, rule, action);
+	if (mode == MODE_AUDIT)
+		return ACTION_AUDIT;
+	response = resolve_response(top, own, rule, &action);
+	responses[rule] = response > responses[rule] ? response : responses[rule];
+	return action;
 }
 
 void profile_resolve(struct policy_tenant *tenant, const struct scope *top, const struct scope *own,
 		     bool has_allow_list)
 {
-	tenant->enforce = (own->plain.mode ? own->plain.mode : top->plain.mode) == MODE_ENFORCE;
+	tenant->enforce = !top->audit_only &&
+			  (own->plain.mode ? own->plain.mode : top->plain.mode) == MODE_ENFORCE;
 	for (enum check check = 0; check < CHECK_COUNT; check++)
-		tenant->actions[check] = applies(tenant, check, has_allow_list)
-						 ? resolve_check(tenant->profile, check, top, own)
-						 : ACTION_ALLOW;
+		tenant->actions[check] =
+			applies(tenant, check, has_allow_list)
+				? resolve_check(tenant->profile, check, top, own, tenant->responses)
+				: ACTION_ALLOW;
 }
 
 void profile_resolve_hooks(struct policy *policy, const struct scope *top, const struct scope *own)
 {
 	for (enum check check = CHECK_HOOK_CODE; check <= CHECK_HOOK_MOUNT; check++)
-		policy->hook_actions[check] = resolve_check(PROFILE_INFERENCE, check, top, own);
+		policy->hook_actions[check] = resolve_check(PROFILE_INFERENCE, check, top, own,
+							    (enum response[RULE_COUNT]){});
 }

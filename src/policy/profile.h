@@ -17,12 +17,6 @@ enum mode {
 	MODE_OFF,
 };
 
-enum response {
-	RESPONSE_UNSET,
-	RESPONSE_DENY,
-	RESPONSE_KILL,
-};
-
 struct setting {
 	enum mode mode;
 	enum response response;
@@ -30,6 +24,8 @@ struct setting {
 
 /* What the top level, or one tenant, says. */
 struct scope {
+	bool audit_only; /* at the top level */
+	bool dry_run;
 	struct setting plain;
 	struct setting rules[RULE_COUNT];
 };

@@ -5,19 +5,17 @@
 
 #include "policy/rule.h"
 
-#define LATER_RESPONSES WORDS("freeze", "isolate", "evict")
+#define AS_LISTED(id, name) (name),
+#define RESPONSES_PER_MINUTE_MAX 10000
 
-static const struct words responses = {
-	.known = WORDS("deny", "kill"),
-	.later = LATER_RESPONSES,
-};
+static const struct words responses = { .known = (const char *const[]){ RESPONSES(AS_LISTED)
+										NULL } };
 
 /* In the order of enum mode and enum response, less their unset values. */
 static const struct words plain_modes = { .known = WORDS("enforce", "audit") };
 static const struct words rule_modes = { .known = WORDS("enforce", "audit", "off") };
 static const struct words shorthands = {
-	.known = WORDS("enforce", "audit", "off", "deny", "kill"),
-	.later = LATER_RESPONSES,
+	.known = (const char *const[]){ "enforce", "audit", "off", RESPONSES(AS_LISTED) NULL },
 };
 
 static const struct words rule_names = {
@@ -131,14 +129,16 @@ static int read_tenants(struct schema *schema, const struct node *node)
 		return report_fail(report, value_list_at(&list, TENANTS_MAX)->mark,
 				   "more than the limit of %d tenants", TENANTS_MAX);
 
-	report->policy->tenants = calloc(list.count + 1, sizeof(struct policy_tenant));
+	report->policy->tenants = calloc(list.count + 2, sizeof(struct policy_tenant));
 	if (!report->policy->tenants)
 		return -ENOMEM;
 	for (size_t i = 0; i < list.count && r == 0; i++)
 		r = schema_read_tenant(schema, value_list_at(&list, i));
-	if (r == 0)
-		schema_prepare_default(schema);
-	return r;
+	if (r < 0)
+		return r;
+	schema_prepare_default(schema);
+	schema_prepare_unidentified(schema);
+	return 0;
 }
 
 static int warn_of_idle_responses(struct schema *schema)
@@ -148,7 +148,7 @@ static int warn_of_idle_responses(struct schema *schema)
 	bool enforced[RULE_COUNT] = {}, any = false;
 	int r = 0;
 
-	if (policy->enforce)
+	if (policy->enforce || policy->audit_only)
 		return 0;
 	for (size_t i = 0; i < policy->tenant_count; i++)
 		for (enum check check = 0; check < CHECK_COUNT; check++)
@@ -159,10 +159,11 @@ static int warn_of_idle_responses(struct schema *schema)
 		if (policy->hook_actions[check] >= ACTION_DENY)
 			any = enforced[rule_of_check(check)] = true;
 
-	if (top->scope.plain.response == RESPONSE_KILL && !any)
+	if (top->scope.plain.response > RESPONSE_DENY && !any)
 		r = report_warn(
 			schema->report, top->respond->mark,
-			"\"respond: kill\" has no effect in audit mode; set \"mode: enforce\"");
+			"\"respond: %s\" has no effect in audit mode; set \"mode: enforce\"",
+			response_name(top->scope.plain.response));
 	for (enum rule rule = 0; rule < RULE_COUNT && r == 0; rule++)
 		if (top->scope.rules[rule].response && !top->scope.rules[rule].mode &&
 		    !enforced[rule])
@@ -170,6 +171,29 @@ static int warn_of_idle_responses(struct schema *schema)
 				schema->report, top->rules[rule]->mark,
 				"the response for %s has no effect in audit mode; set \"mode: enforce\"",
 				rule_name(rule));
+	return r;
+}
+
+static int read_responses(struct report *report, const struct node *node)
+{
+	struct policy *policy = report->policy;
+	const struct node *values[2] = {};
+	const char *text;
+	int r = value_fields(report, node, "responses",
+			     &(struct words){ .known = WORDS("dry_run", "per_minute") }, values);
+
+	policy->responses_per_minute = POLICY_RESPONSES_DEFAULT;
+	if (r == 0 && values[0])
+		r = value_flag(report, values[0], "responses.dry_run", &policy->dry_run);
+	if (r < 0 || !values[1])
+		return r;
+	r = value_text(report, values[1], "responses.per_minute", &text);
+	if (r == 0 && (value_parse_number(text, RESPONSES_PER_MINUTE_MAX,
+					  &policy->responses_per_minute) < 0 ||
+		       !policy->responses_per_minute))
+		return report_fail(report, values[1]->mark,
+				   "responses.per_minute %s is not a number from 1 to %d",
+				   QUOTE(text), RESPONSES_PER_MINUTE_MAX);
 	return r;
 }
 
@@ -183,11 +207,13 @@ int schema_read(struct report *report, const struct node *root)
 		TENANTS,
 		HOOKS,
 		RUNTIMES,
+		RESPONSE_SETTINGS,
+		AUDIT_ONLY,
 		KEYS
 	};
 	const struct words keys = {
 		.known = WORDS("version", "mode", "respond", "rules", "tenants", "hooks",
-			       "runtimes"),
+			       "runtimes", "responses", "audit_only"),
 		.extensions = true,
 	};
 	const struct node *values[KEYS] = {};
@@ -202,15 +228,22 @@ int schema_read(struct report *report, const struct node *root)
 	if (!values[VERSION])
 		return report_fail(report, root->mark,
 				   "the policy has no version; add \"version: 1\"");
-	r = schema_read_scope(report, values[MODE], values[RESPOND], values[RULES], &schema.top);
+	r = schema_read_scope(report, values[MODE], values[RESPOND], values[RULES], &schema.top)
+		    ?: read_responses(report, values[RESPONSE_SETTINGS]);
+	if (r == 0 && values[AUDIT_ONLY])
+		r = value_flag(report, values[AUDIT_ONLY], "audit_only",
+			       &report->policy->audit_only);
 	if (r < 0)
 		return r;
-	report->policy->enforce = schema.top.scope.plain.mode == MODE_ENFORCE;
+	schema.top.scope.audit_only = report->policy->audit_only;
+	schema.top.scope.dry_run = report->policy->dry_run;
+	report->policy->enforce =
+		!report->policy->audit_only && schema.top.scope.plain.mode == MODE_ENFORCE;
 
 	r = schema_read_hooks(&schema, values[HOOKS], values[RUNTIMES])
 		    ?: read_tenants(&schema, values[TENANTS]);
 	if (r == 0)
-		r = schema_read_peers(&schema);
+		r = schema_read_peers(&schema) ?: schema_check_labels(&schema);
 	index_clear(&schema.names);
 	index_clear(&schema.private_paths);
 	return r < 0 ? r : warn_of_idle_responses(&schema);

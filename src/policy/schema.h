@@ -24,6 +24,7 @@ struct schema {
 	size_t code_count;
 	const char *default_name;              /* of the first entry that matches every container */
 	const struct node *peers[TENANTS_MAX]; /* each tenant's gpu.share_with */
+	const struct node *labels[TENANTS_MAX]; /* and its match.labels */
 };
 
 /* Fills report->policy. */
@@ -54,3 +55,14 @@ int schema_read_containers(struct schema *schema, const struct node *node,
 int schema_read_hooks(struct schema *schema, const struct node *hooks, const struct node *runtimes);
 int schema_refuse_hook_rules(struct report *report, const struct scope_source *own);
 void schema_prepare_default(struct schema *schema);
+
+/* schema_pod.c. Either node may be NULL. */
+int schema_read_pods(struct schema *schema, const struct node *namespaces,
+		     const struct node *labels, struct policy_tenant *tenant);
+
+/* Returns 1 if this entry of files.private names a volume claim, and 0 if it does not. */
+int schema_read_claim(struct report *report, const struct node *node, struct policy_tenant *tenant);
+
+/* Once the policy is whole. */
+void schema_prepare_unidentified(struct schema *schema);
+int schema_check_labels(struct schema *schema);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "gpu/commands.h"
+#include "policy/pod.h"
 #include "policy/rule.h"
 #include "policy/suggest.h"
 
@@ -33,10 +34,17 @@ static int read_devices(struct report *report, const struct node *node,
 		r = value_text(report, item, "an entry of gpu.devices", &text);
 		if (r < 0)
 			return r;
+		if (strcasecmp(text, "assigned") == 0 && list.count == 1 &&
+		    (policy_tenant_matches_pods(tenant) || tenant->is_default)) {
+			tenant->gpu_assignment = policy_tenant_matches_pods(tenant)
+							 ? ASSIGNED_ALWAYS
+							 : ASSIGNED_IF_KNOWN;
+			return 0;
+		}
 		if (strcasecmp(text, "assigned") == 0)
 			return report_fail(
 				report, item->mark,
-				"\"assigned\" for gpu.devices is not supported by this release; list the GPUs by number");
+				"\"assigned\" for gpu.devices stands alone, in an entry that matches pods; elsewhere list the GPUs by number");
 		if (value_parse_number(text, GPU_MINORS - 1, &minor) < 0)
 			return report_fail(
 				report, item->mark,

@@ -46,12 +46,9 @@ static int read_name(struct schema *schema, const struct node *entry, const stru
 static int read_match(struct schema *schema, const struct node *entry, const struct node *node,
 		      struct policy_tenant *tenant)
 {
-	const struct words keys = {
-		.known = WORDS("cgroup", "container"),
-		.later = WORDS("namespace", "labels"),
-	};
+	const struct words keys = { .known = WORDS("cgroup", "container", "namespace", "labels") };
 	const struct policy_tenant *first;
-	const struct node *values[2] = {}, *cgroup;
+	const struct node *values[4] = {}, *cgroup;
 	struct report *report = schema->report;
 	int r;
 
@@ -59,6 +56,12 @@ static int read_match(struct schema *schema, const struct node *entry, const str
 	if (r < 0)
 		return r;
 	cgroup = values[0];
+	if ((values[2] || values[3]) && (cgroup || values[1]))
+		return report_fail(report, (values[2] ?: values[3])->mark,
+				   "tenant \"%s\" matches both pods and a %s; keep one",
+				   tenant->name, cgroup ? "cgroup" : "container");
+	if (values[2] || values[3])
+		return schema_read_pods(schema, values[2], values[3], tenant);
 	if (cgroup && values[1])
 		return report_fail(
 			report, values[1]->mark,
@@ -93,7 +96,7 @@ static int read_boundary(struct report *report, const struct node *node,
 			 struct policy_tenant *tenant)
 {
 	int r = node ? value_word(report, node, "boundary",
-				  &(struct words){ .known = WORDS("tenant", "container") })
+				  &(struct words){ .known = WORDS("tenant", "container", "pod") })
 		     : tenant->per_container;
 
 	tenant->per_container = r > 0;
@@ -141,7 +144,10 @@ static int read_paths(struct schema *schema, const struct node *node, const char
 				report, item->mark,
 				"more than the limit of %d exec.allow and files.private paths in one policy",
 				POLICY_PATHS_MAX);
-		r = path_read(report, item, what, kind, &path);
+		r = kind == PATH_PRIVATE ? schema_read_claim(report, item, tenant) : 0;
+		if (r > 0)
+			continue;
+		r = r ?: path_read(report, item, what, kind, &path);
 		if (r < 0)
 			return r;
 		owner = index_find(owners, path);
@@ -196,6 +202,8 @@ static int warn_of_idle_settings(struct report *report, const struct policy_tena
 	enum action strongest[RULE_COUNT] = {}, overall = ACTION_ALLOW;
 	int r = 0;
 
+	if (report->policy->audit_only)
+		return 0;
 	for (enum check check = 0; check < CHECK_COUNT; check++) {
 		enum action action = tenant->actions[check];
 
@@ -205,8 +213,9 @@ static int warn_of_idle_settings(struct report *report, const struct policy_tena
 			overall = action;
 	}
 
-	if (own->scope.plain.response == RESPONSE_KILL && overall < ACTION_DENY)
-		r = report_warn(report, own->respond->mark, "\"respond: kill\" has no effect %s",
+	if (own->scope.plain.response > RESPONSE_DENY && overall < ACTION_DENY)
+		r = report_warn(report, own->respond->mark, "\"respond: %s\" has no effect %s",
+				response_name(own->scope.plain.response),
 				tenant->enforce ? "where no rule denies anything"
 						: "in audit mode; set \"mode: enforce\"");
 	for (enum rule rule = 0; rule < RULE_COUNT && r == 0; rule++)
@@ -218,7 +227,7 @@ static int warn_of_idle_settings(struct report *report, const struct policy_tena
 	if (r < 0)
 		return r;
 
-	if (own->rules[RULE_GPU_CODE] && tenant->actions[CHECK_CODE] == ACTION_DENY)
+	if (own->rules[RULE_GPU_CODE] && tenant->responses[RULE_GPU_CODE] == RESPONSE_DENY)
 		return report_warn(report, own->rules[RULE_GPU_CODE]->mark,
 				   "gpu.code acts after the load, so only \"kill\" stops the code");
 	if (allow && tenant->actions[CHECK_EXEC] == ACTION_ALLOW)

@@ -116,11 +116,38 @@ bool cgroup_id_exists(uint64_t id)
 	return dir != -ESTALE;
 }
 
-int cgroup_move_to_id(uint32_t pid, uint64_t id)
+char *cgroup_path_of_id(uint64_t id)
 {
 	cleanup_close int dir = cgroup_open_id(id);
+	char link[32], path[PATH_MAX] = "";
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", dir);
+	if (readlink(link, path, sizeof(path) - 1) <= (ssize_t)strlen(CGROUP_FS "/"))
+		return NULL;
+	return cgroup_id_of_path(path + strlen(CGROUP_FS)) == id ? strdup(path + strlen(CGROUP_FS))
+								 : NULL;
+}
+
+uint64_t cgroup_id_of_path(const char *path)
+{
+	char whole[2 * PATH_MAX];
+	struct stat status;
+
+	snprintf(whole, sizeof(whole), CGROUP_FS "%s", path);
+	return *path && stat(whole, &status) == 0 ? status.st_ino : 0;
+}
+
+int cgroup_write_id(uint64_t id, const char *file, const char *text)
+{
+	cleanup_close int dir = cgroup_open_id(id);
+
+	return dir < 0 ? dir : file_write_at(dir, file, text);
+}
+
+int cgroup_move_to_id(uint32_t pid, uint64_t id)
+{
 	char text[16];
 
 	snprintf(text, sizeof(text), "%u", pid);
-	return dir < 0 ? dir : file_write_at(dir, "cgroup.procs", text);
+	return cgroup_write_id(id, "cgroup.procs", text);
 }

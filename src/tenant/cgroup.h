@@ -22,5 +22,11 @@ int cgroup_open_of(uint32_t pid);
 
 bool cgroup_id_exists(uint64_t id);
 
+/* The first is to be freed. Each gives 0 if there is no such cgroup. */
+char *cgroup_path_of_id(uint64_t id);
+uint64_t cgroup_id_of_path(const char *path);
+
+int cgroup_write_id(uint64_t id, const char *file, const char *text);
+
 /* Moves a process to the cgroup that has this id. */
 int cgroup_move_to_id(uint32_t pid, uint64_t id);

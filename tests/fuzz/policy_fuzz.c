@@ -2,7 +2,7 @@
 #include <assert.h>
 #include <string.h>
 
-#include "policy/policy.h"
+#include "policy/pod.h"
 
 static void check_message(const char *message)
 {
@@ -20,7 +20,8 @@ static void check_path(const char *path)
 static void check_tenant(const struct policy *policy, const struct policy_tenant *tenant)
 {
 	assert(tenant->name[0] && !tenant->name[TENANT_NAME_SIZE - 1]);
-	assert(!tenant->cgroup != !tenant->containers.count);
+	assert(!!tenant->cgroup + !!tenant->containers.count + policy_tenant_matches_pods(tenant) ==
+	       1);
 	if (tenant->cgroup) {
 		check_path(tenant->cgroup);
 		assert(tenant->shadowed == (policy_match_cgroup(policy, tenant->cgroup) != tenant));

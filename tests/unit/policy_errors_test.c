@@ -83,7 +83,7 @@ static void bad_keys_and_words(void **state)
 		{ "verison: 1", "1:1", "did you mean \"version\"?" },
 		{ "version: 1\nMode: audit", "2:1", "did you mean \"mode\"?" },
 		{ "version: 1\nzzz: 1", "2:1",
-		  "expected version, mode, respond, rules, tenants, hooks or runtimes" },
+		  "expected version, mode, respond, rules, tenants, hooks, runtimes, responses or audit_only" },
 		{ "version: 1\nmode: enforcing", "2:7", "did you mean \"enforce\"?" },
 		{ "version: 1\nmode: off", "2:7", "expected enforce or audit" },
 		{ "version: 1\nmode:", "2:6", "mode has no value" },
@@ -116,13 +116,6 @@ static void bad_keys_and_words(void **state)
 static void later_releases_are_refused_by_name(void **state)
 {
 	static const struct refusal cases[] = {
-		{ MATCHING("{cgroup: /a, namespace: n}"), "4:23", "\"namespace\"" },
-		{ MATCHING("{labels: {a: b}}"), "4:11", "\"labels\"" },
-		{ "version: 1\nrespond: freeze", "2:10", "\"freeze\"" },
-		{ TENANT "respond: Isolate", "5:14", "\"Isolate\"" },
-		{ TENANT "rules: {gpu.ioctl: evict}", "5:24", "\"evict\"" },
-		{ TENANT "rules: {gpu.ioctl: {respond: evict}}", "5:34", "\"evict\"" },
-		{ TENANT "gpu: {devices: assigned}", "5:20", "\"assigned\"" },
 		{ "version: 1\nrules: {process.anomaly: off}", "2:9", "\"process.anomaly\"" },
 	};
 

@@ -214,6 +214,7 @@ static void the_documented_examples_parse(void **state)
 	assert_true(parse_examples("docs/policy.md") > 0);
 	assert_true(parse_examples("docs/containers.md") > 0);
 	assert_true(parse_examples("docs/monitoring.md") > 0);
+	assert_true(parse_examples("docs/kubernetes.md") > 0);
 	parse_examples("README.md");
 }
 

@@ -6,7 +6,9 @@ rules:
   gpu.ioctl: {mode: audit, respond: kill}
 hooks: {mode: audit, writable: [/var/lib/hook]}
 runtimes: [/opt/runc]
+responses: {per_minute: 3}
 tenants:
+  - {name: pods, match: {namespace: [a], labels: {b: c}}, files: {private: ["claim:d"]}, respond: evict}
   - {name: web, match: {container: [web, "web-*"]}, boundary: container}
   - name: alice
     match: {cgroup: /jobs/alice}

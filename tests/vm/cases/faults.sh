@@ -57,7 +57,6 @@ events_mark
 xid "43, pid=$first, name=try, Ch 00000009"
 guard_start
 same 'a fault during a restart is reported, and no earlier one again' "$(events_new | jq -c '[.tenant, .fault.xid]')" '["strict",43]'
-kill "$first"
 
 uvm_event() { echo "$@" >/sys/module/nvidia_uvm/parameters/event; }
 queues() { [[ $(gpuguard status --json | jq .monitor.uvm_queues) == "$1" ]]; }
