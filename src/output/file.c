@@ -3,7 +3,9 @@
 #include <event2/buffer.h>
 #include <event2/event.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <limits.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 
@@ -100,12 +102,22 @@ static void file_rotate(struct output_file *output, size_t len)
 	output->rotation_paused = output->rotation_error < 0;
 }
 
+/* A new node has no folder for the log, and a pod has no other way to make one there. */
+static void folder_make_for(const char *path)
+{
+	cleanup_free char *copy = path ? strdup(path) : NULL;
+
+	if (copy)
+		mkdir(dirname(copy), 0700);
+}
+
 int output_file_open(struct output_file *output, struct event_base *base, const char *path,
 		     struct error *error)
 {
 	int r;
 
 	*output = (struct output_file){ .fd = STDOUT_FILENO };
+	folder_make_for(path);
 	r = path ? file_open(output, path, 0, error) : 0;
 	if (r < 0 || !file_unblock(output->fd))
 		return r;
