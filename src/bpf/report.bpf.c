@@ -185,16 +185,15 @@ __noinline int record_describe_boundary(struct event_record *record, tenancy_t a
 }
 
 /* A hook is not its container's doing, so nothing is done to that. */
-__noinline int record_describe_launch(struct event_record *record, tenancy_t actor, __u64 address)
+static __always_inline void record_describe_launch(struct event_record *record, tenancy_t actor,
+						   __u64 address)
 {
 	const struct launch *launch = (struct launch *)address;
 
-	if (!record)
-		return 0;
 	record_describe_boundary(record, actor, read_word(&launch->cgroup));
 	record->container_id = record->target_id = 0;
-	return (int)bpf_probe_read_kernel_str(record->container, sizeof(record->container),
-					      launch->container.id);
+	bpf_probe_read_kernel_str(record->container, sizeof(record->container),
+				  launch->container.id);
 }
 
 __noinline int record_describe_process(struct event_record *record)

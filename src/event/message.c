@@ -200,7 +200,7 @@ static void add_stage(struct sentence *s)
 
 static void add_detail(struct sentence *s)
 {
-	add(s, s->facts->detail ?: "");
+	add(s, s->facts->detail ?: "(no details)");
 }
 
 static void add_size(struct sentence *s, const char *before, uint64_t bytes, const char *after)

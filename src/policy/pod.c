@@ -83,7 +83,8 @@ const char *policy_gain(const struct policy_tenant *tenant, const struct policy_
 	if (tenant == other)
 		return NULL;
 	for (enum check check = 0; check < CHECK_COUNT; check++)
-		if (tenant->actions[check] < MIN(other->actions[check], ACTION_DENY))
+		if ((check != CHECK_QUOTA || !gpu_gain(tenant, other)) &&
+		    tenant->actions[check] < MIN(other->actions[check], ACTION_DENY))
 			return "weaker rules";
 	if (other->actions[CHECK_EXEC] && !list_is_within(&tenant->exec_allow, &other->exec_allow))
 		return "more programs";

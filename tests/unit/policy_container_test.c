@@ -79,7 +79,7 @@ static void mistakes_are_named(void **state)
 	assert_refused(ENTRY("match: {container: []}"), "3:32", "is empty");
 	assert_refused(ENTRY("match: {container: library/nginx}"), "3:32",
 		       "not a container's name");
-	assert_refused(ENTRY("match: {container: c}, boundary: pod"), "3:46", "\"pod\"");
+	assert_refused(ENTRY("match: {container: c}, boundary: node"), "3:46", "\"node\"");
 	assert_refused(ENTRY("match: {container: c}, rules: {hook.code: off}"), NULL, "top level");
 	assert_refused("version: 1\nrules: {hook.run: off}", NULL, "not a rule");
 	assert_refused("version: 1\nruntimes: runc", "2:11", "absolute");
