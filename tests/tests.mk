@@ -1,6 +1,6 @@
 # Tests, fuzz targets and the programs that run inside the lab guest.
 
-.PHONY: check check-cuobjdump fuzz guest-tools lint test
+.PHONY: check check-cuobjdump fuzz guest-tools lint test test-gpu
 
 # Everything that needs no kernel, built with sanitizers.
 PURE_SOURCES := $(wildcard $(addsuffix /*.c,src/base src/code src/event src/gpu src/kube src/net src/output src/policy)) \
@@ -11,7 +11,7 @@ UNIT_TESTS := $(patsubst tests/unit/%.c,$(B)/unit/%,$(wildcard tests/unit/*_test
 FUZZERS := $(patsubst tests/fuzz/%.c,$(B)/fuzz/%,$(wildcard tests/fuzz/*_fuzz.c))
 GUEST_TOOLS := $(B)/guest/try $(B)/guest/opcost \
 	$(B)/guest/cuinit $(B)/guest/nvml.so $(B)/guest/marker.so \
-	$(B)/guest/cudacall $(B)/guest/stand_in.so $(addprefix $(B)/guest/sample.,fatbin cubin ptx hsaco)
+	$(B)/guest/recorder.so $(B)/guest/judge $(B)/guest/cudacall $(B)/guest/stand_in.so $(addprefix $(B)/guest/sample.,fatbin cubin ptx hsaco)
 
 $(B)/san/%.o: %.c | $(DEPS) $(COMMANDS)
 	@mkdir -p $(@D)
@@ -52,6 +52,14 @@ $(B)/guest/%.so: tests/guest/%.c
 $(B)/guest/nvml.so: BASE_FLAGS += -Wl,-soname,libnvidia-ml.so.1
 $(B)/unit/kube_allocation_test: | $(B)/guest/nvml.so
 
+$(B)/guest/recorder.so: tests/gpu/recorder.c
+	@mkdir -p $(@D)
+	$(CC) $(BASE_FLAGS) $(CFLAGS) -shared -fPIC -o $@ $<
+
+$(B)/guest/judge: $(B)/obj/tests/gpu/judge.o $(B)/obj/src/gpu/commands.o
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) -o $@ $^
+
 $(B)/guest/sample.%: tests/code/sample.%
 	@install -D $< $@
 
@@ -62,6 +70,9 @@ check: $(UNIT_TESTS)
 
 check-cuobjdump: $(B)/gpuguard
 	@GPUGUARD=$< tests/code/check-cuobjdump
+
+test-gpu:
+	@tests/gpu/run
 
 fuzz: $(FUZZERS)
 	@tests/run fuzz

@@ -38,3 +38,8 @@ spawn deny try uvm_hold
 check 'a UVM event queue is opened' eventually queues 1
 kill "$SPAWNED"
 check 'and closed with its process' eventually queues 0
+
+# The tools of `make test-gpu`, as far as they go with no GPU.
+RECORDER_DRIVER=535261 RECORDER_FILE=/tmp/trace LD_PRELOAD=$SAMPLES/recorder.so cuinit >/dev/null
+check "a recording of cuInit is within the compute group" judge 535.261.03 compute </tmp/trace
+matches 'and not within another' "$(judge 535.261.03 video </tmp/trace)" '*refused: escape*'
