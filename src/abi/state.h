@@ -92,16 +92,15 @@ struct roster_entry {
 	struct account accounts[RULE_SLOTS];
 };
 
-/* Whether the tenant's rate limit allows one more response. now is the time since boot. */
-static inline int response_spend(struct roster_entry *entry, __u32 per_minute, __u64 now)
+/* Whether a rate limit allows one more response. now is the time since boot. */
+static inline int response_spend(__u64 *next_ns, __u32 per_minute, __u64 now)
 {
 	const __u64 minute = 60000000000ULL;
-	__u64 next = (entry->next_response_ns > now ? entry->next_response_ns : now) +
-		     minute / per_minute;
+	__u64 next = (*next_ns > now ? *next_ns : now) + minute / per_minute;
 
 	if (next > now + minute)
 		return 0;
-	entry->next_response_ns = next;
+	*next_ns = next;
 	return 1;
 }
 

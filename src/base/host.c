@@ -2,7 +2,10 @@
 
 #include <fcntl.h>
 #include <sched.h>
+#include <signal.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 
 #include "base/cleanup.h"
 
@@ -24,6 +27,33 @@ const char *host_own_path(const char *path)
 	return fd >= 0 && asprintf(&mapped, "/proc/self/fd/%d/%s", fd, name ? name + 1 : path) > 0
 		       ? mapped
 		       : path;
+}
+
+int host_fork(struct error *error)
+{
+	static const int passed[] = { SIGCHLD, SIGHUP, SIGINT, SIGTERM };
+	sigset_t signals, before;
+	int status, number;
+	pid_t child;
+
+	if (!host_is_apart())
+		return 0;
+	sigemptyset(&signals);
+	for (size_t i = 0; i < ARRAY_SIZE(passed); i++)
+		sigaddset(&signals, passed[i]);
+	signal(SIGCHLD, SIG_DFL);
+	sigprocmask(SIG_BLOCK, &signals, &before);
+	child = fork();
+	if (child < 0)
+		return error_set(error, -errno, "cannot start the daemon's process: %m");
+	if (child == 0) {
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		return sigprocmask(SIG_SETMASK, &before, NULL);
+	}
+	while (waitpid(child, &status, WNOHANG) == 0)
+		if (sigwait(&signals, &number) == 0 && number != SIGCHLD)
+			kill(child, number);
+	_exit(WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
 }
 
 int host_enter(struct error *error)

@@ -28,7 +28,8 @@ __noinline int boundary_isolate(tenancy_t actor, __u32 rule)
 	struct roster_entry *entry = bpf_map_lookup_elem(&roster, &slot);
 
 	if (id && entry && !bpf_map_lookup_elem(&isolated, &id) &&
-	    response_spend(entry, banks[tenancy_bank(actor)].responses_per_minute,
+	    response_spend(&entry->next_response_ns,
+			   banks[tenancy_bank(actor)].responses_per_minute,
 			   bpf_ktime_get_boot_ns()))
 		isolation_add(id, (struct isolation){ slot, rule });
 	return 0;

@@ -194,6 +194,7 @@ struct cgroup_root {
 
 struct cgroup {
 	int level;
+	int nr_descendants;
 	struct kernfs_node *kn;
 	struct cgroup_root *root;
 	struct cgroup *ancestors[]; /* since Linux 6.1; includes the cgroup itself */

@@ -68,7 +68,7 @@ __noinline int successor_admit(tenancy_t actor, __u64 key)
 	return true;
 }
 
-/* A stray's cgroup is another's, so it has none. */
+/* A stray's cgroup is another's, so it has none. Nor has a cgroup that may hold another tenant. */
 __noinline __u64 response_target(__u64 cgroup, tenancy_t actor)
 {
 	__u32 level = tenancy_level(actor) ?: tenant_config(actor)->cgroup_level;
@@ -76,7 +76,8 @@ __noinline __u64 response_target(__u64 cgroup, tenancy_t actor)
 		task_process_id((struct task_struct *)bpf_get_current_task());
 	__u32 depth = READ((struct cgroup *)cgroup, level);
 
-	if (!depth || bpf_map_lookup_elem(&strays, &process))
+	if (!depth || bpf_map_lookup_elem(&strays, &process) ||
+	    (!level && READ((struct cgroup *)cgroup, nr_descendants)))
 		return 0;
 	return READ(
 		cgroup_ancestor((struct cgroup *)cgroup, level && level < depth ? level : depth),

@@ -144,7 +144,10 @@ HOOK(bpf)
 
 	if (command == SUCCESSOR_COMMAND && successor_admit(actor, address_of(args[1])))
 		return false;
-	if (by_handle && tenant_action(actor, CHECK_TAMPER) >= violation.action)
+
+	/* A CNI opens its own pins, and until it is up the API server may be out of reach. */
+	if (by_handle && !tenant_is_unidentified(actor) &&
+	    tenant_action(actor, CHECK_TAMPER) >= violation.action)
 		violation =
 			VIOLATION(actor, CHECK_TAMPER, .op = OP_BPF, .other_tenant = TENANT_GUARD);
 	violation.arg[0] = command;

@@ -286,6 +286,8 @@ __noinline int violation_report(const struct violation *violation)
 		record_describe_launch(record, violation->actor, violation->launch);
 	else
 		record_describe_boundary(record, violation->actor, task_cgroup(current));
+	if (!violation_has_target(violation))
+		record->container_id = record->target_id = 0;
 	record_describe_files(record, violation->dentry, violation->mount);
 
 	/* Last, so that no fold is open without a record on its way. Each kill stands alone. */

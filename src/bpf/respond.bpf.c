@@ -20,7 +20,7 @@ __noinline int violation_respond(struct violation *violation)
 			counter_raise(COUNTER_KILLS_FAILED);
 	}
 
-	if (violation->action >= ACTION_DENY &&
+	if (violation->action >= ACTION_DENY && violation_has_target(violation) &&
 	    (tenant_config(violation->actor)->isolating_rules >> violation->rule % 32 & 1))
 		boundary_isolate(violation->actor, violation->rule);
 

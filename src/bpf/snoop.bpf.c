@@ -67,6 +67,10 @@ HOOK(ptrace_access_check)
 			return false;
 		violation.action = tenant_action(actor, CHECK_ATTACH_OWN);
 	} else if (!attach) {
+		/* A CNI or driver pod enters the host's namespaces through /proc/1/ns. */
+		if (task->tgid == 1 && tenant_is_unidentified(actor))
+			return false;
+
 		/* ps and every scan of /proc come here for each process: no alert, and no kill. */
 		if (violation.action < ACTION_DENY || task_is_daemon(current))
 			return false;

@@ -52,6 +52,11 @@ static __always_inline enum action tenant_action(tenancy_t tenancy, enum check c
 	return tenant_config(tenancy)->actions[check];
 }
 
+static __always_inline bool tenant_is_unidentified(tenancy_t tenancy)
+{
+	return tenancy_slot(tenancy) == banks[tenancy_bank(tenancy)].pod_tenant;
+}
+
 /* One word, so that no reader sees half an entry: the rest of the id, a set bit, the tenancy. */
 static __always_inline __u64 cgroup_cache_tag(__u64 id)
 {

@@ -1,6 +1,7 @@
 #include <getopt.h>
 #include <string.h>
 
+#include "base/host.h"
 #include "cli/cli.h"
 #include "daemon/off.h"
 
@@ -58,6 +59,8 @@ int cli_run(int argc, char **argv)
 	if (options.watch_policy && !options.policy_path)
 		return cli_usage_error(argv[0], "--watch-policy needs --policy");
 
+	if (host_fork(&error) < 0)
+		return cli_fail(&error);
 	return (uninstalls ? daemon_run_off : daemon_run)(&options, &error) < 0 ? cli_fail(&error)
 										: EXIT_YES;
 }

@@ -231,7 +231,8 @@ json_t *cluster_status(const struct cluster *cluster)
 		       : json_null();
 }
 
-void cluster_warnings(const struct cluster *cluster, json_t *warnings, json_t *degraded)
+void cluster_warnings(const struct cluster *cluster, bool has_gpus, json_t *warnings,
+		      json_t *degraded)
 {
 	size_t others = json_array_size(warnings);
 	const char *claim;
@@ -247,7 +248,7 @@ void cluster_warnings(const struct cluster *cluster, json_t *warnings, json_t *d
 		notes_add(warnings, "new pods stay unidentified: %s", kube_problem(cluster->kube));
 	notes_degrade(degraded, "privilege.escalation", warnings, &(size_t){ others });
 	notes_degrade(degraded, "file.escape", warnings, &others);
-	if (!cluster->allocations || !allocations_are_known(cluster->allocations))
+	if (has_gpus && (!cluster->allocations || !allocations_are_known(cluster->allocations)))
 		notes_add(
 			warnings,
 			"the kubelet's allocation of GPUs cannot be read under %s, so only \"devices: assigned\" holds pods to it",

@@ -39,7 +39,8 @@ void cluster_close(struct cluster *cluster);
 void cluster_enrich(const struct cluster *cluster, json_t *event, const char *cgroup);
 
 json_t *cluster_status(const struct cluster *cluster);
-void cluster_warnings(const struct cluster *cluster, json_t *warnings, json_t *degraded);
+void cluster_warnings(const struct cluster *cluster, bool has_gpus, json_t *warnings,
+		      json_t *degraded);
 
 /* claims.c: adds to each tenant's private paths. Returns whether they have changed. */
 bool cluster_place_claims(struct cluster *cluster, struct policy *policy);

@@ -176,8 +176,11 @@ static int daemon_start(struct daemon *daemon, struct error *error)
 		return r;
 	state_dir_open(daemon);
 	plan = daemon_plan(daemon, daemon->policy);
-	r = outputs_open(daemon->outputs, on_status, on_ready, daemon, error)
-		    ?: kernel_start(&plan, &daemon->kernel, error);
+	r = outputs_open(daemon->outputs, on_status, on_ready, daemon, error);
+
+	/* Nobody reads a pod's error at once, so its node is guarded while it fails. */
+	if (r == 0 || host_is_apart())
+		r = kernel_start(&plan, &daemon->kernel, error) ?: r;
 	if (r < 0)
 		return r;
 

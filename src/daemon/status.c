@@ -241,7 +241,8 @@ static json_t *status_warnings(const struct daemon *daemon, json_t *degraded)
 	for (size_t i = 0; i < ARRAY_SIZE(driver_rules); i++)
 		notes_degrade(degraded, driver_rules[i], warnings, &(size_t){ others });
 	monitor_warnings(daemon->monitor, warnings, degraded);
-	cluster_warnings(&daemon->cluster, warnings, degraded);
+	cluster_warnings(&daemon->cluster, kernel_has_gpu_driver(daemon->kernel), warnings,
+			 degraded);
 	if (*daemon->refusal.text)
 		notes_add(warnings, "the last reload was refused: %s", daemon->refusal.text);
 	if (kernel_mode(daemon->kernel) == ATTACH_FMOD_RET)

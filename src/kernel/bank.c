@@ -116,13 +116,13 @@ static int peers_fill(const struct fill *fill, const struct policy_tenant *tenan
 		     : 0;
 }
 
-/* A response must not reach a tenant that is nested in this one. */
+/* A response must not reach a tenant that is nested in this one, as any container may be. */
 static uint8_t cgroup_level(const struct policy *policy, const struct policy_tenant *tenant)
 {
 	uint8_t level = 0;
 
 	for (const struct policy_tenant *t = policy->tenants; tenant->cgroup && t < tenant; t++)
-		if (t->cgroup && path_is_within(t->cgroup, tenant->cgroup))
+		if (!t->cgroup || path_is_within(t->cgroup, tenant->cgroup))
 			return 0;
 	for (const char *c = tenant->cgroup; c && c[0] && c[1]; c++)
 		level += *c == '/';

@@ -327,15 +327,18 @@ static int private_search(struct registry *registry, const char *tenant, uint16_
 }
 
 static int privates_visit(struct registry *registry,
-			  int (*visit)(struct registry *, const char *, uint16_t, const char *))
+			  int (*visit)(struct registry *, const char *, uint16_t, const char *),
+			  bool with_volumes)
 {
 	const struct policy *policy = registry->fill->plan->policy;
 	int r = 0;
 
 	for (size_t i = 0; i < policy->tenant_count; i++) {
 		const struct policy_tenant *tenant = &policy->tenants[i];
+		size_t count =
+			tenant->private_paths.count - (with_volumes ? 0 : tenant->claimed_count);
 
-		for (size_t j = 0; r == 0 && j < tenant->private_paths.count; j++)
+		for (size_t j = 0; r == 0 && j < count; j++)
 			r = visit(registry, tenant->name, registry->fill->slots[i],
 				  tenant->private_paths.items[j]);
 	}
@@ -376,10 +379,12 @@ int claims_fill(struct fill *fill)
 
 	if (r < 0)
 		return error_set(fill->error, r, "cannot protect the guard's own files: %m");
-	if (privates_visit(&registry, private_claim) < 0)
+	if (privates_visit(&registry, private_claim, true) < 0)
 		return error_set(
 			fill->error, -E2BIG,
 			"the files.private paths and the folders above them are more than %d",
 			CLAIMS_MAX);
-	return privates_visit(&registry, private_search);
+
+	/* A volume may hold millions of files on a network, and comes again with each pod. */
+	return privates_visit(&registry, private_search, false);
 }

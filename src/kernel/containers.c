@@ -70,10 +70,9 @@ void kernel_assign(struct kernel *kernel, const struct policy *policy, const cha
 	uint32_t live = kernel->bpf->bss->live_bank;
 	struct bank *bank = &kernel->bpf->bss->banks[live];
 
-	if (!assignment_set(kernel, policy, kernel->slots, live, id,
-			    name
-				    ?: policy_lists_container(policy, id) ? id
-									  : NULL))
+	if (!name && policy_lists_container(policy, id))
+		name = id;
+	if (!assignment_set(kernel, policy, kernel->slots, live, id, name))
 		return;
 	memset(bank->cgroup_cache, 0, sizeof(bank->cgroup_cache));
 	kernel_assignments_settle(kernel);

@@ -128,6 +128,14 @@ bool kernel_has_nvidia(const struct kernel *kernel)
 	return kernel->drivers[DRIVER_NVIDIA].identity;
 }
 
+bool kernel_has_gpu_driver(const struct kernel *kernel)
+{
+	for (enum driver_id id = 0; id < DRIVER_COUNT; id++)
+		if (kernel->drivers[id].identity)
+			return true;
+	return false;
+}
+
 bool kernel_keeps_ledger(const struct kernel *kernel)
 {
 	for (enum driver_id id = 0; id < DRIVER_COUNT; id++)

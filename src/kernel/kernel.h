@@ -70,6 +70,7 @@ bool kernel_follow_drivers(struct kernel *kernel);
 json_t *kernel_drivers(const struct kernel *kernel);
 void kernel_driver_warnings(const struct kernel *kernel, json_t *warnings);
 bool kernel_has_nvidia(const struct kernel *kernel);
+bool kernel_has_gpu_driver(const struct kernel *kernel);
 
 /* Whether every loaded driver is probed and of a known version. */
 bool kernel_keeps_ledger(const struct kernel *kernel);

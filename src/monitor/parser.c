@@ -89,7 +89,7 @@ static void on_answer(int fd, short what, void *context)
 /* It is a new image of this program, since a fork would have the kernel's tables mapped. */
 static pid_t program_spawn(int input, int output, char *const *arguments)
 {
-	/* NOLINTBEGIN(clang-analyzer-*.Vfork, clang-analyzer-security.insecureAPI.vfork) */
+	/* NOLINTBEGIN(*.Vfork, *.vfork, bugprone-unsafe-functions) */
 	pid_t pid = vfork();
 
 	if (pid != 0)
@@ -98,7 +98,7 @@ static pid_t program_spawn(int input, int output, char *const *arguments)
 	    host_leave() == 0 && close_range(STDERR_FILENO, ~0U, 0) == 0)
 		execve("/proc/self/exe", arguments, (char *[]){ NULL });
 	_exit(EXIT_FAILURE);
-	/* NOLINTEND(clang-analyzer-*.Vfork, clang-analyzer-security.insecureAPI.vfork) */
+	/* NOLINTEND(*.Vfork, *.vfork, bugprone-unsafe-functions) */
 }
 
 static int worker_spawn(struct worker *worker, const struct parser_job *job)

@@ -20,6 +20,8 @@
 #define QUEUE_MAX (4 << 20)
 #define CONNECT_TIMEOUT_S 10
 #define POLL_MS 50
+#define PORTABLE_SIZE 8192 /* what RFC 5425 asks every server to take */
+#define LOSSES_MAX 5
 #define STALL_S 30
 #define KEEPALIVE_S 60
 #define STEADY_S 10 /* a connection that lasts this long resets the back-off */
@@ -45,6 +47,7 @@ struct syslog {
 	struct batch sending, waiting;
 	size_t unacknowledged; /* bytes, at the last poll */
 	int64_t stalled_ns, steady_ns;
+	unsigned int losses;   /* of connections, under this batch */
 	unsigned int failures; /* in a row */
 };
 
@@ -142,7 +145,7 @@ static void batch_poll(struct syslog *syslog)
 	if (!left && !syslog->unacknowledged) {
 		sink_deliver(syslog->sink, batch->count);
 		evbuffer_drain(batch->frames, evbuffer_get_length(batch->frames));
-		batch->count = syslog->failures = 0;
+		batch->count = syslog->failures = syslog->losses = 0;
 		syslog_account(syslog);
 		batch_send(syslog);
 		return;
@@ -166,6 +169,27 @@ static void on_input(struct bufferevent *stream, void *context __attribute__((un
 	evbuffer_drain(input, evbuffer_get_length(input));
 }
 
+/* Some servers answer a frame above their limit by closing, and would do so for ever. */
+static void batch_drop_long(struct syslog *syslog)
+{
+	struct batch *batch = &syslog->sending;
+
+	for (size_t left = batch->count; left; left--) {
+		char frame[SYSLOG_HEADER_SIZE + PORTABLE_SIZE], *text;
+		size_t len;
+
+		evbuffer_copyout(batch->frames, frame, sizeof(frame));
+		len = strtoul(frame, &text, 10);
+		if (len > PORTABLE_SIZE ||
+		    evbuffer_add(batch->frames, frame, text + 1 - frame + len) < 0) {
+			sink_drop(syslog->sink, DROP_REFUSED, 1);
+			batch->count--;
+		}
+		evbuffer_drain(batch->frames, text + 1 - frame + len);
+	}
+	syslog_account(syslog);
+}
+
 static void on_closed(struct bufferevent *stream __attribute__((unused)),
 		      short what __attribute__((unused)), void *context)
 {
@@ -174,6 +198,8 @@ static void on_closed(struct bufferevent *stream __attribute__((unused)),
 	/* Servers close idle connections as a matter of course. */
 	if (syslog->sending.count)
 		sink_fail(syslog->sink, -ECONNRESET, "the connection was lost");
+	if (syslog->sending.count && ++syslog->losses % LOSSES_MAX == 0)
+		batch_drop_long(syslog);
 	syslog_retry(syslog);
 }
 

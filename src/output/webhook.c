@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/param.h>
+#include <zlib.h>
 
 #include "base/file.h"
 #include "base/notes.h"
@@ -15,6 +16,7 @@
 #define GATHER_MS 100 /* each request costs a handshake, so a burst goes as one */
 #define TIMEOUT_S 30
 #define RETRY_AFTER_MAX_S 600
+#define DEFERRED_PER_PAUSE 32
 #define TOKEN_SIZE 8192
 
 DEFINE_CLEANUP(struct evbuffer *, evbuffer_free)
@@ -28,8 +30,11 @@ struct webhook {
 	struct net_call *call;
 	struct spool_batch batch;
 	size_t batch_max;
-	size_t unreadable;     /* lines of the batch that were left out of the request */
-	unsigned int failures; /* in a row */
+	size_t unreadable;       /* lines of the batch that were left out of the request */
+	unsigned int failures;   /* in a row */
+	unsigned int deferred;   /* since the last pause */
+	uint32_t first_deferred; /* that event's checksum */
+	bool has_accepted;       /* a request, since the last event was dropped */
 	char token[TOKEN_SIZE];
 };
 
@@ -74,6 +79,7 @@ static void webhook_pause(struct webhook *webhook, int retry_after_s)
 {
 	int64_t backoff_ms = sink_backoff_ms(++webhook->failures);
 
+	webhook->deferred = 0;
 	sink_timer_set(webhook->timer,
 		       MAX(backoff_ms, INT64_C(1000) * MIN(retry_after_s, RETRY_AFTER_MAX_S)));
 }
@@ -96,6 +102,22 @@ static bool status_is_ambiguous(int status)
 	return status == 403 || status == 500;
 }
 
+/* A pause for each would let a burst of one tenant's events hold up all others for hours. */
+static void event_defer(struct webhook *webhook, int retry_after_s)
+{
+	const struct spool_line *line = webhook->batch.lines;
+	uint32_t sum = crc32(0, (const Bytef *)line->text, line->len);
+	bool has_come_round = webhook->deferred && sum == webhook->first_deferred;
+
+	if (webhook->deferred++ == 0)
+		webhook->first_deferred = sum;
+	if (spool_defer(webhook->spool, &webhook->batch) < 0 || has_come_round || retry_after_s ||
+	    webhook->deferred == DEFERRED_PER_PAUSE)
+		webhook_pause(webhook, retry_after_s);
+	else
+		sink_timer_set(webhook->timer, 0);
+}
+
 static void on_reply(void *context, const struct net_reply *reply)
 {
 	struct webhook *webhook = context;
@@ -108,7 +130,8 @@ static void on_reply(void *context, const struct net_reply *reply)
 		sink_deliver(webhook->sink, count - webhook->unreadable);
 		batch_finish(webhook);
 		webhook->batch_max = MIN(2 * webhook->batch_max, SPOOL_BATCH_MAX);
-		webhook->failures = 0;
+		webhook->failures = webhook->deferred = 0;
+		webhook->has_accepted = true;
 		return;
 	}
 
@@ -123,12 +146,15 @@ static void on_reply(void *context, const struct net_reply *reply)
 			webhook_pause(webhook, reply->retry_after_s);
 		else
 			sink_timer_set(webhook->timer, 0);
-	} else if (status_blames_content(status)) {
+	} else if (status_blames_content(status) && webhook->has_accepted) {
+		/* Each drop takes a success, or a receiver that refuses everything empties the
+		 * spool. */
+		webhook->has_accepted = false;
 		sink_drop(webhook->sink, DROP_REFUSED, 1);
 		batch_finish(webhook);
+	} else if (suspect) {
+		event_defer(webhook, reply->retry_after_s);
 	} else {
-		if (suspect)
-			spool_defer(webhook->spool, &webhook->batch);
 		webhook_pause(webhook, reply->retry_after_s);
 	}
 }

@@ -65,6 +65,8 @@ static const char *gpu_gain(const struct policy_tenant *tenant, const struct pol
 	for (enum memory_kind kind = 0; kind < MEMORY_KIND_COUNT; kind++)
 		if (tenant->gpu_limits[kind] - 1 > other->gpu_limits[kind] - 1)
 			return "more GPU memory";
+	if (tenant->gpu_assignment < other->gpu_assignment)
+		return "more GPUs";
 	for (size_t i = 0; other->gpu_devices_limited && i < ARRAY_SIZE(other->gpu_devices); i++)
 		if (!tenant->gpu_devices_limited ||
 		    (tenant->gpu_devices[i] & ~other->gpu_devices[i]))
@@ -88,6 +90,10 @@ const char *policy_gain(const struct policy_tenant *tenant, const struct policy_
 			return "weaker rules";
 	if (other->actions[CHECK_EXEC] && !list_is_within(&tenant->exec_allow, &other->exec_allow))
 		return "more programs";
+	for (enum rule rule = 0; rule < RULE_COUNT; rule++)
+		if (other->responses[rule] > RESPONSE_KILL &&
+		    tenant->responses[rule] <= RESPONSE_KILL)
+			return "a milder response";
 	return gpu_gain(tenant, other);
 }
 

@@ -161,7 +161,13 @@ static int labels_check(struct schema *schema, const struct policy_tenant *tenan
 		if (t->labels.count || !namespace_meets(pattern, t, true))
 			continue;
 		is_covered = namespace_meets(pattern, t, false);
-		gain = t > tenant ? policy_gain(tenant, other = t) : NULL;
+		if (t < tenant)
+			continue;
+		gain = policy_gain(tenant, other = t);
+
+		/* An entry for every namespace only stands in for the default. */
+		if (!gain && !policy_tenant_has_namespace(t, "*"))
+			gain = policy_access(policy, tenant);
 	}
 
 	/* To name a namespace is to trust it, and then the labels only narrow that. */

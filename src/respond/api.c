@@ -102,14 +102,16 @@ static bool reply_blames_budget(const json_t *reply)
 	return strcmp(json_text_at(json_array_get(causes, 0), "reason"), "DisruptionBudget") == 0;
 }
 
-/* Returns whether the step is done. For a pod, 409 and 422 mean that its name has another uid now.
+/*
+ * Returns whether the step is done. 409 and 422 may mean that the pod's name has another uid now,
+ * but also a passing conflict or an admission policy: the watch tells which.
  */
 static bool step_conclude(const struct exchange *call, int status, const json_t *reply)
 {
 	const json_t *metadata = json_object_get(reply, "metadata");
 	struct responder *responder = call->responder;
 	json_t *containment = call->containment;
-	bool ok = status / 100 == 2;
+	bool ok = status / 100 == 2, is_moot;
 
 	if (call->step == STEP_NOTICE) {
 		/* A namespace that is being deleted answers 403. */
@@ -119,12 +121,14 @@ static bool step_conclude(const struct exchange *call, int status, const json_t 
 		responder->is_dirty |= is_final && json_array_remove(responder->notices, 0) == 0;
 		return is_final;
 	}
-	if (call->step == STEP_REMOVE_POLICY && (ok || status == 404)) {
+	/* A NetworkPolicy goes with its pod anyway. */
+	is_moot = (status == 403 || status == 409 || status == 422) &&
+		  containment_pod_is_over(responder, containment);
+	if (call->step == STEP_REMOVE_POLICY && (ok || status == 404 || is_moot)) {
 		flag_set(responder, containment, "may_have_policy", false);
 	} else if (call->step == STEP_ADD_POLICY && (ok || status == 409)) {
 		flag_set(responder, containment, "has_policy", true);
-	} else if (status == 404 ||
-		   (call->step != STEP_ADD_POLICY && (status == 409 || status == 422)) ||
+	} else if (status == 404 || is_moot ||
 		   (ok && call->step == STEP_CHECK_LABEL &&
 		    !json_equal(json_object_get(metadata, "uid"),
 				json_object_get(containment, "uid")))) {

@@ -12,7 +12,7 @@
 
 #define STORE_NAME "containments.json"
 #define STORE_VERSION 1
-#define ABSENT_TICKS_MAX (24 * 3600) /* for a cgroup that may come back */
+#define ABSENT_TICKS_MAX 86400 /* for a cgroup that may come back */
 
 static const json_t *identity_of(const struct responder *responder, const json_t *subject)
 {
@@ -21,6 +21,14 @@ static const json_t *identity_of(const struct responder *responder, const json_t
 	return pod_key(json_text_at(subject, "pod"), key)
 		       ? json_object_get(responder->setup.cluster->pods, key)
 		       : NULL;
+}
+
+bool containment_pod_is_over(const struct responder *responder, const json_t *containment)
+{
+	const json_t *identity = identity_of(responder, containment);
+
+	return json_object_get(containment, "pod") &&
+	       (!identity || json_object_get(identity, "gone"));
 }
 
 static void subject_identify(const struct responder *responder, json_t *subject)
@@ -151,9 +159,6 @@ void responder_see_pod(struct responder *responder, const json_t *object)
 static void containment_follow(struct responder *responder, json_t *containment)
 {
 	uint64_t id = cgroup_id_of_path(json_text_at(containment, "cgroup"));
-	const json_t *identity = identity_of(responder, containment);
-	bool pod_is_over = json_object_get(containment, "pod") &&
-			   (!identity || json_object_get(identity, "gone"));
 
 	if (id != number_at(containment, "cgroup_id") || responder->ticks == 1) {
 		json_object_set_new(containment, "cgroup_id", json_integer((json_int_t)id));
@@ -161,7 +166,8 @@ static void containment_follow(struct responder *responder, json_t *containment)
 		responder->is_dirty = true;
 		containment_apply(responder, containment);
 	}
-	if (!id && (pod_is_over || json_count(containment, "absent", 1) > ABSENT_TICKS_MAX))
+	if (!id && (containment_pod_is_over(responder, containment) ||
+		    json_count(containment, "absent", 1) > ABSENT_TICKS_MAX))
 		containment_release(responder, containment, NULL);
 }
 

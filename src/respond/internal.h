@@ -24,6 +24,7 @@ struct responder {
 			      step is due */
 	json_t *settled;   /* by cgroup id: when it was last killed or released */
 	json_t *limited;   /* by tenant: the tick at which its rate limit was last reported */
+	json_t *kills;     /* by tenant: the clock of the rate limit on reporting them */
 	json_t *totals;
 	unsigned int ticks;
 	bool is_dirty;
@@ -56,6 +57,7 @@ bool containment_has(const struct responder *responder, const json_t *subject,
 		     enum response response);
 int containment_add(struct responder *responder, json_t *subject, enum response response);
 void containment_release(struct responder *responder, json_t *containment, const char *cause);
+bool containment_pod_is_over(const struct responder *responder, const json_t *containment);
 void containments_load(struct responder *responder);
 void containments_tick(struct responder *responder);
 void containments_save(struct responder *responder);

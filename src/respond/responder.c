@@ -60,16 +60,25 @@ static const struct policy_tenant *record_tenant(const struct responder *respond
 	return kernel_tenant_of(kernel, *responder->setup.policy, &boundary);
 }
 
-/* The kernel has paid already if it has isolated the cgroup itself. */
+/* Kills have a limit of their own, so that a tenant cannot spend its containments on them. */
 static bool rate_admits(struct responder *responder, const struct event_record *record,
 			enum response response)
 {
 	struct kernel *kernel = responder->setup.kernel;
+	struct roster_entry *entry = &kernel_shared(kernel)->roster[record->tenant];
+	uint32_t per_minute = (*responder->setup.policy)->responses_per_minute;
+	__u64 next_kill_ns = number_at(responder->kills, entry->name);
 
-	return (response >= RESPONSE_ISOLATE && kernel_is_isolated(kernel, record->target_id)) ||
-	       response_spend(&kernel_shared(kernel)->roster[record->tenant],
-			      (*responder->setup.policy)->responses_per_minute,
-			      clock_ns(CLOCK_BOOTTIME));
+	/* The kernel has paid already if it has isolated the cgroup itself. */
+	if (response >= RESPONSE_ISOLATE && kernel_is_isolated(kernel, record->target_id))
+		return true;
+	if (response != RESPONSE_KILL)
+		return response_spend(&entry->next_response_ns, per_minute,
+				      clock_ns(CLOCK_BOOTTIME));
+	if (!response_spend(&next_kill_ns, per_minute, clock_ns(CLOCK_BOOTTIME)))
+		return false;
+	json_object_set_new(responder->kills, entry->name, json_integer(next_kill_ns));
+	return true;
 }
 
 static void limit_report(struct responder *responder, const json_t *subject,
@@ -289,6 +298,7 @@ struct responder *responder_new(struct responder_setup setup)
 					 .attempts = json_object(),
 					 .settled = json_object(),
 					 .limited = json_object(),
+					 .kills = json_object(),
 					 .totals = json_object() };
 	containments_load(responder);
 	return responder;
@@ -304,8 +314,24 @@ void responder_free(struct responder *responder)
 	json_decref(responder->attempts);
 	json_decref(responder->settled);
 	json_decref(responder->limited);
+	json_decref(responder->kills);
 	json_decref(responder->totals);
 	free(responder);
+}
+
+/* With no API server at hand, only the operator or the next daemon can undo these. */
+static void leftovers_log(const struct responder *responder)
+{
+	const json_t *containment;
+	const char *cgroup;
+
+	json_object_foreach(responder->contained, cgroup, containment)
+		if (flag_at(containment, "may_be_labelled") && !flag_at(containment, "is_gone"))
+			log_line(
+				"to free a pod from its NetworkPolicy too: kubectl -n %s label pod %s " CONTAINED_LABEL
+				"-",
+				json_text_at(containment, "namespace"),
+				json_text_at(containment, "name"));
 }
 
 void responder_release_stored(const char *state_dir)
@@ -315,7 +341,9 @@ void responder_release_stored(const char *state_dir)
 		responder_new((struct responder_setup){ .cluster = &cluster });
 	cleanup_json json_t *all = json_pack("{sb}", "all", true);
 
-	if (responder)
-		json_decref(containments_release(responder, all, "because it was turned off"));
+	if (!responder)
+		return;
+	json_decref(containments_release(responder, all, "because it was turned off"));
+	leftovers_log(responder);
 	responder_free(responder);
 }

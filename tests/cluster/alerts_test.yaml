@@ -32,6 +32,18 @@ tests:
             exp_annotations: {summary: t was stopped by file.private on a}
       - {alertname: GpuguardViolation, eval_time: 20m, exp_alerts: []}
 
+  - name: a violation just after a restart alerts
+    interval: 1m
+    input_series:
+      - {series: 'gpuguard_events_total{instance="a", tenant="t", rule="file.private", verdict="denied"}', values: 1x20 _ 1x10}
+      - {series: 'gpuguard_tenant_events_total{instance="a", tenant="t", verdict="denied"}', values: 1x20 _ 2x10}
+    alert_rule_test:
+      - alertname: GpuguardViolation
+        eval_time: 23m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, tenant: t}
+            exp_annotations: {summary: t was stopped by a rule on a}
+
   - name: a fleet that is not scraped at all
     interval: 1m
     alert_rule_test:

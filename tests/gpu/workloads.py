@@ -1,5 +1,6 @@
 """Healthy GPU jobs, one per function. Run under the recorder: workloads.py NAME."""
 
+import contextlib
 import os
 import sys
 
@@ -7,12 +8,12 @@ GIB = 1 << 30
 
 
 def note_nvml():
-    """Puts NVML's figure for the GPU's processes in the trace, to set against the ledger."""
+    """Puts NVML's figure for this process in the trace, to set against the ledger."""
     import pynvml
 
     pynvml.nvmlInit()
-    gpu = pynvml.nvmlDeviceGetHandleByIndex(0)
-    used = sum(p.usedGpuMemory for p in pynvml.nvmlDeviceGetComputeRunningProcesses(gpu))
+    processes = pynvml.nvmlDeviceGetComputeRunningProcesses(pynvml.nvmlDeviceGetHandleByIndex(0))
+    used = sum(p.usedGpuMemory for p in processes if p.pid == os.getpid())
     with open(os.environ["RECORDER_FILE"], "a") as trace:
         print("nvml", used, file=trace)
 
@@ -105,6 +106,22 @@ def jax():
     ones = jnp.ones((512, 512))
     assert next(iter(ones.devices())).platform == "gpu"
     assert (ones @ ones)[0, 0] == 512
+
+
+def monitoring():
+    """What servers and experiment trackers ask NVML."""
+    import pynvml
+
+    pynvml.nvmlInit()
+    gpu = pynvml.nvmlDeviceGetHandleByIndex(0)
+    assert pynvml.nvmlDeviceGetMemoryInfo(gpu).total
+    queries = """Name UUID PciInfo CudaComputeCapability UtilizationRates PowerUsage EnforcedPowerLimit
+        TotalEnergyConsumption PerformanceState MigMode ComputeRunningProcesses NumaNodeId GpuFabricInfo"""
+    with_index = "Temperature ClockInfo PcieThroughput NvLinkState NvLinkRemotePciInfo NvLinkVersion"
+    for names, arguments in (queries, [gpu]), (with_index, [gpu, 0]):
+        for name in names.split():
+            with contextlib.suppress(pynvml.NVMLError, TypeError):
+                getattr(pynvml, "nvmlDeviceGet" + name)(*arguments)
 
 
 def profiler():

@@ -155,6 +155,37 @@ def an_event_that_is_refused_for_good_is_dropped_alone_and_counted(bench):
 
 
 @case
+def a_receiver_that_refuses_everything_costs_no_event(bench):
+    receiver = Receiver(bench).start()
+    receiver.answer = lambda _: 400
+    driver = Driver(bench, *receiver.flags)
+    driver.burst(50)
+    until(lambda: len(receiver.requests) > 60)
+    receiver.answer = lambda _: 200
+    assert not any(drained(driver, "webhook")["dropped"].values())
+    assert len(receiver.unique()) == 50
+    driver.stop()
+
+
+@case
+def a_syslog_server_that_closes_on_a_long_frame_gets_the_rest(bench):
+    server = bench.enter_context(socket.create_server(("127.0.0.1", 0)))
+    server.settimeout(30)
+    driver = Driver(bench, f"--syslog=tcp://127.0.0.1:{server.getsockname()[1]}")
+    driver.send({**SAMPLES[0], "message": text} for text in ("a", "long " * 5000, "b"))
+    seen = set()
+    while "b" not in seen:
+        with server.accept()[0] as link, link.makefile("rb") as stream:
+            while "b" not in seen:
+                size = int(b"".join(iter(lambda: stream.read(1), b" ")))
+                if size > 8192:
+                    break
+                seen.add(json.loads(stream.read(size).split(b" ", 7)[7])["message"])
+    assert seen == {"a", "b"} and driver.status()["syslog"]["dropped"]["refused"] == 1
+    driver.stop()
+
+
+@case
 def an_event_that_breaks_the_receiver_waits_behind_the_rest(bench):
     receiver, driver = poisoned(bench, 500)
     receiver.answer = lambda _: 200

@@ -38,12 +38,20 @@ static void a_label_earns_nothing(void **state)
 		  "more GPU memory" },
 		{ IN_TEAM("profile: infrastructure") "- {name: b, match: {namespace: t*}}",
 		  "over \"b\"" },
+		{ IN_TEAM("files: {private: /m}") "- {name: b, match: {namespace: team}}",
+		  "private files" },
+		{ IN_TEAM("") "- {name: b, match: {namespace: team}, gpu: {devices: assigned}}",
+		  "more GPUs" },
+		{ IN_TEAM("respond: kill") "- {name: b, match: {namespace: team}, respond: evict}",
+		  "a milder response" },
 	};
 
 	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(refused); i++)
 		assert_refused(refused[i][0], NULL, refused[i][1]);
 	policy_free(must_parse(BY_LABEL("profile: agent, respond: evict")));
+	policy_free(
+		must_parse(IN_TEAM("files: {private: /m}") "- {name: b, match: {namespace: '*'}}"));
 	policy_free(must_parse(IN_TEAM(
 		"profile: infrastructure, files: {private: [claim:models, {claim: more}]}")));
 }

@@ -19,7 +19,7 @@ same 'a change of policy leaves the pods as they are' \
 	"$(render -s templates/daemonset.yaml --set policy.mode=enforce,auditOnly=true)" "$(render -s templates/daemonset.yaml)"
 same 'with responses and claims off, it only reads pods' \
 	"$(render -s templates/rbac.yaml --set rbac.responses=false,rbac.claims=false | grep -o 'resources:.*')" \
-	'resources: [pods], verbs: [get, list, watch]}'
+	'resources: [pods], verbs: [list, watch]}'
 matches 'OpenShift gets its SCC' "$(kinds --api-versions security.openshift.io/v1)" '*SecurityContextConstraints*'
 check 'other clusters do not' fails grep SecurityContext <<<"$(kinds)"
 matches 'the monitoring objects render' \

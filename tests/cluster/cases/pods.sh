@@ -45,7 +45,7 @@ becomes 'a claim in files.private is closed to other pods' EPERM try other/job o
 same 'and open to its own' "$(try models/llama open /weights/file)" ok
 
 checkpoint=$(jq -nc --arg uid "$(uid models/llama)" '{Data: {PodDeviceEntries: [{PodUID: $uid,
-	ContainerName: "main", ResourceName: "nvidia.com/gpu", DeviceIDs: {"0": ["1"]}}]}, Checksum: 1}')
+	ContainerName: "main", ResourceName: "nvidia.com/gpu", DeviceIDs: {"0": ["GPU-00000000-0000-4000-8000-000000000001"]}}]}, Checksum: 1}')
 must node "cd /var/lib/kubelet/device-plugins && echo '$checkpoint' >.new && mv .new kubelet_internal_checkpoint"
 becomes 'a pod is refused a GPU that the kubelet did not assign' EPERM try models/llama open /dev/nvidia0
 becomes 'and opens the one that it did' ok try models/llama open /dev/nvidia1

@@ -7,6 +7,7 @@ mkdir -p /srv/images/{gpuguard/usr/bin,busybox/{bin,tmp,mnt}} /srv/host /{run,va
 cp /usr/local/bin/gpuguard /srv/images/gpuguard/usr/bin/
 ldd /usr/local/bin/gpuguard | grep -o '/[^ ]*' | xargs cp -L --parents -t /srv/images/gpuguard
 cp /bin/busybox /usr/local/bin/try /srv/images/busybox/bin/
+echo '{"Data": {"PodDeviceEntries": null}, "Checksum": 1}' >/var/lib/kubelet/device-plugins/kubelet_internal_checkpoint
 echo 'nameserver 127.0.0.1' >/etc/resolv.conf
 
 echo ready

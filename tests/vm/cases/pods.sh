@@ -38,6 +38,9 @@ quietly 'an infrastructure pod has its privileges' as "$(pod 3)" try bpf_map
 in_pod 'one that matches nothing has the default' EPERM containers privilege.escalation denied pod4 "$(pod 4)" try bpf_map
 in_pod 'an unknown one is only audited for its privileges' ok unidentified privilege.escalation audited "$(uid 5)" "$(pod 5)" try bpf_map
 
+same "it may look at the host's namespaces, as a CNI does, which a tenant's pod may not" \
+	"$(outcome "$(pod 5)" try open /proc/1/ns/mnt)/$(outcome "$(pod 1)" try open /proc/1/ns/mnt)" ok/EACCES
+
 spawn "$(pod 1)" try hold
 quietly "a pod's containers share a boundary" as "$(pod 1 sidecar)" try vm_read "$SPAWNED"
 in_pod 'two pods of a tenant do not' EPERM team process.snoop denied pod2 "$(pod 2)" try vm_read "$SPAWNED"

@@ -64,6 +64,13 @@ same 'status lists it' "$(gpuguard status --json | jq -c '.contained[] | [.cgrou
 gpuguard release --all >/dev/null
 same 'until it is released' "$(online cut)" ok
 
+spawn cut try hold
+events_mark
+as host/shell bash -c "echo $SPAWNED >$CGROUPS/cgroup.procs"
+eventually event_exists cut guard.tamper observed
+same "the host's moving a tenant's process isolates nobody" "$(online host/shell)/$(online cut)" ok/ok
+kill "$SPAWNED"
+
 spawn cold try hold
 events_mark
 violate cold >/dev/null &

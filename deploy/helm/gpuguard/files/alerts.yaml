@@ -9,10 +9,14 @@ groups:
           increase(gpuguard_events_total[5m]) > 0
           or (gpuguard_events_total > 0 unless last_over_time(gpuguard_events_total[1h] offset 5m))
       - alert: GpuguardViolation
-        expr: sum by (instance, tenant, rule) (gpuguard:events:new5m{verdict=~"denied|killed"})
+        # A restarted daemon can count up to its old figure unseen. The tenant's total outlives it.
+        expr: |
+          sum by (instance, tenant, rule) (gpuguard:events:new5m{verdict=~"denied|killed"})
+          or on (instance, tenant)
+          sum by (instance, tenant) (increase(gpuguard_tenant_events_total{verdict=~"denied|killed"}[5m])) > 0
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.tenant }} was stopped by {{ $labels.rule }} on {{ $labels.instance }}"
+          summary: "{{ $labels.tenant }} was stopped by {{ or $labels.rule `a rule` }} on {{ $labels.instance }}"
       - alert: GpuguardContained
         expr: gpuguard_contained{state=~"frozen|isolated"} > 0
         labels: {severity: critical}

@@ -47,11 +47,9 @@ spec:
       serviceAccountName: {{ $name }}-uninstall
       restartPolicy: Never
       enableServiceLinks: false
-      {{- range $key := list "nodeSelector" "tolerations" }}
-      {{- with get $.Values $key }}
-      {{ $key }}: {{ toJson . }}
-      {{- end }}
-      {{- end }}
+      # Not the daemon's: its nodes may be scaled to zero, and it tolerates a dead one.
+      nodeSelector: {kubernetes.io/os: linux}
+      tolerations: [{operator: Exists, effect: NoSchedule}]
       {{- with .Values.image.pullSecrets }}
       imagePullSecrets: {{ toJson . }}
       {{- end }}
