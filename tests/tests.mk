@@ -1,6 +1,6 @@
 # Tests, fuzz targets and the programs that run inside the lab guest.
 
-.PHONY: check check-cuobjdump fuzz guest-tools lint test test-gpu
+.PHONY: check check-cuobjdump fuzz guest-tools lint test test-cluster test-gpu
 
 # Everything that needs no kernel, built with sanitizers.
 PURE_SOURCES := $(wildcard $(addsuffix /*.c,src/base src/code src/event src/gpu src/kube src/net src/output src/policy)) \
@@ -70,6 +70,9 @@ check: $(UNIT_TESTS)
 
 check-cuobjdump: $(B)/gpuguard
 	@GPUGUARD=$< tests/code/check-cuobjdump
+
+test-cluster: all guest-tools
+	@tests/run cluster
 
 test-gpu:
 	@tests/gpu/run

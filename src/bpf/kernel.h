@@ -336,6 +336,16 @@ enum lockdown_reason {
 		opaque_;                        \
 	})
 
+/*
+ * Since Linux 6.7 the verifier follows a loop's callback until its state repeats. Copying that
+ * state onto itself, before the loop and after each step, leaves it one state to follow and not
+ * dozens.
+ */
+static __always_inline void state_blur(void *state, __u32 size)
+{
+	bpf_probe_read_kernel(state, size, state);
+}
+
 static __always_inline __u64 read_word(const void *address)
 {
 	__u64 word = 0;

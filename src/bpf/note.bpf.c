@@ -54,12 +54,13 @@ static long append_to_note(__u32 index __attribute__((unused)), void *context)
 
 __noinline int note_path(enum note_kind kind, __u64 hook, __u64 dentry, __u64 mount)
 {
-	struct path_writer writer = { .cursor = path_cursor(dentry, mount), .len = unknown_zero };
+	struct path_writer writer = { .cursor = path_cursor(dentry, mount) };
 	struct note *note = note_reserve(kind, hook);
 
 	if (!note)
 		return 0;
 	writer.record = note;
+	path_writer_blur(&writer);
 	bpf_loop(NOTE_TEXT_SIZE, append_to_note, &writer, 0);
 	note->cut = writer.step < STEP_ROOT;
 	return note_submit(note, writer.len ?: 1);

@@ -124,11 +124,11 @@ static __always_inline __u16 path_write(struct event_record *record, __u64 dentr
 	struct path_writer writer = {
 		.cursor = path_cursor(dentry, mount),
 		.record = record,
-		.len = unknown_zero,
 	};
 
 	if (!dentry)
 		return 0;
+	path_writer_blur(&writer);
 	bpf_loop(sizeof(record->path), append, &writer, 0);
 	if (writer.step < STEP_ROOT)
 		record->flags |= cut;

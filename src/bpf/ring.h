@@ -12,16 +12,22 @@ struct {
 
 struct path_writer {
 	struct path_cursor cursor;
-	void *record;
 	__u32 len;
 	__u32 step;
+	void *record;
 };
+
+static __always_inline void path_writer_blur(struct path_writer *writer)
+{
+	state_blur(writer, __builtin_offsetof(struct path_writer, record));
+}
 
 /*
  * The verifier bounds the offset and the size separately, and sees room for both at their largest
  * because other fields follow. The size that is really passed stays within the field.
  */
-static __always_inline long path_append(struct path_writer *writer, char *field, __u32 capacity)
+static __always_inline long path_append_step(struct path_writer *writer, char *field,
+					     __u32 capacity)
 {
 	__u64 len, room;
 	const void *name = NULL;
@@ -50,4 +56,12 @@ static __always_inline long path_append(struct path_writer *writer, char *field,
 	writer->len = len + size;
 	writer->step = step;
 	return step != STEP_NAME;
+}
+
+static __always_inline long path_append(struct path_writer *writer, char *field, __u32 capacity)
+{
+	long stop = path_append_step(writer, field, capacity);
+
+	path_writer_blur(writer);
+	return stop;
 }

@@ -156,11 +156,11 @@ __noinline int sight_path_fill(struct sighting *sighting, __u64 file)
 	struct path_writer writer = {
 		.cursor = path_cursor((__u64)READ(path, dentry), (__u64)READ(path, mnt)),
 		.record = sighting,
-		.len = unknown_zero,
 	};
 
 	if (!sighting)
 		return 0;
+	path_writer_blur(&writer);
 	bpf_loop(SIGHTING_TEXT_SIZE, append_to_sighting, &writer, 0);
 	sighting->len = writer.len;
 	sighting->cut = writer.step != STEP_ROOT;

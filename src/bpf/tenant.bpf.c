@@ -98,6 +98,7 @@ static long descend(__u32 index, void *context)
 
 	if (READ(cgroup, kn, id) == own_pod || READ(cgroup, kn, id) == successor_pod) {
 		walk->found = tenancy_make(TENANT_HOST, bank, 0);
+		state_blur(walk, sizeof(*walk));
 		return 1;
 	}
 	walk->in_trie = walk->in_trie &&
@@ -108,15 +109,14 @@ static long descend(__u32 index, void *context)
 		walk->by_container = container_tenant((__u64)cgroup, bank);
 		walk->found |= tenancy_make(0, 0, walk->by_container ? level : 0);
 	}
+	state_blur(walk, sizeof(*walk));
 	return !walk->in_trie && walk->by_container;
 }
 
 /* Cgroup v2 has no rename and does not reuse ids, so an answer holds for as long as its bank. */
 __noinline tenancy_t tenant_of_cgroup(__u64 cgroup, __u32 bank)
 {
-	struct descent walk = { .cgroup = (struct cgroup *)cgroup,
-				.in_trie = true,
-				.by_container = unknown_zero };
+	struct descent walk = { .cgroup = (struct cgroup *)cgroup, .in_trie = true };
 	__u64 id = READ((struct cgroup *)cgroup, kn, id);
 	__u64 entry = *cgroup_cache_entry(bank, id);
 	__u32 depth;
@@ -128,6 +128,7 @@ __noinline tenancy_t tenant_of_cgroup(__u64 cgroup, __u32 bank)
 	depth = READ((struct cgroup *)cgroup, level);
 	walk.value.node = NODE_IN_BANK(bank, NODE_CGROUPS);
 	walk.found = tenancy_make(banks[bank].root_tenant, bank, 0);
+	state_blur(&walk, sizeof(walk));
 	bpf_loop(depth < PATH_DEPTH_MAX ? depth : PATH_DEPTH_MAX, descend, &walk, 0);
 	if (walk.by_container && (!tenancy_slot(walk.found) ||
 				  tenant_config(tenancy_make(walk.by_container, bank, 0))->rank <

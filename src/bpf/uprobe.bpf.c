@@ -97,6 +97,7 @@ static long capture_page(__u32 index __attribute__((unused)), void *context)
 	bpf_ringbuf_submit(chunk, 0);
 	capture->complete =
 		got >= 0 && (capture->size ? capture->sent == capture->size : got < (long)len);
+	state_blur(capture, sizeof(*capture));
 	return got < 0 || capture->complete;
 }
 
@@ -104,8 +105,9 @@ static long capture_page(__u32 index __attribute__((unused)), void *context)
  */
 __noinline __u64 image_capture(tenancy_t actor, __u64 image)
 {
-	struct capture capture = { image, image_size(image), unknown_zero, actor, unknown_zero };
+	struct capture capture = { .start = image, .size = image_size(image), .actor = actor };
 
+	state_blur(&capture, sizeof(capture));
 	if (capture.size <= CAPTURE_MAX)
 		bpf_loop(CAPTURE_MAX / CAPTURE_CHUNK + 1, capture_page, &capture, 0);
 	return capture.complete ? capture.sent : 0;
@@ -118,6 +120,7 @@ static long place_note(struct task_struct *task __attribute__((unused)),
 
 	if (sight_mapping_fill(&search->mapping, address_of(area), search->address))
 		search->file = address_of(area->vm_file);
+	state_blur(search, sizeof(*search));
 	return 0;
 }
 
@@ -128,6 +131,7 @@ static long place_find(__u32 index __attribute__((unused)), void *context)
 
 	search->mapping.is_unknown =
 		bpf_find_vma(current, search->address, place_note, search, 0) == -EBUSY;
+	state_blur(search, sizeof(*search));
 	return !search->mapping.is_unknown;
 }
 
@@ -142,6 +146,7 @@ __noinline int load_sight(tenancy_t actor, __u64 image, __u32 entry_point)
 		search.address = user_word(image + 8);
 	if (!sight_process(actor))
 		return false;
+	state_blur(&search, sizeof(search));
 	bpf_loop(LOCK_ATTEMPTS, place_find, &search, 0);
 	if (!search.file || !bpf_map_lookup_elem(&known_files, &search.mapping.file))
 		captured = image_capture(actor, search.address);

@@ -16,6 +16,10 @@
 static unsigned int version, groups;
 static int findings;
 
+/* Device memory by client and handle. Only a direct free is followed. */
+static struct request held[4096];
+static size_t held_count;
+
 static void unhex(const char *text, void *block, size_t size)
 {
 	memset(block, 0, size);
@@ -34,11 +38,31 @@ static void command_judge(enum gpu_kind kind, uint32_t number)
 	findings++;
 }
 
+static void memory_follow(const struct request *request)
+{
+	if (request->op == REQUEST_MEMORY && request->memory == MEMORY_DEVICE &&
+	    held_count < ARRAY_SIZE(held))
+		held[held_count++] = *request;
+	for (size_t i = 0; request->op == REQUEST_FREE && i < held_count; i++)
+		if (held[i].client == request->client && held[i].handle == request->handle)
+			held[i] = held[--held_count];
+}
+
+static void memory_compare(const char *nvml)
+{
+	unsigned long long total = 0;
+
+	for (size_t i = 0; i < held_count; i++)
+		total += held[i].size;
+	printf("allocated %llu bytes, NVML %s\n", total, nvml);
+}
+
 /* Returns a key for its failure, or 0. */
 static uint64_t call_judge(char *const *fields)
 {
 	enum gpu_kind kind = strstr(fields[2], "uvm") ? GPU_KIND_UVM : GPU_KIND_ESCAPE;
 	uint32_t word = strtoul(fields[3], NULL, 0), status;
+	union request_nested nested;
 	union request_outer outer;
 	struct request request;
 
@@ -54,6 +78,12 @@ static uint64_t call_judge(char *const *fields)
 	}
 	unhex(fields[7], &outer, sizeof(outer));
 	status = request.status_offset ? WORD(&outer, request.status_offset) : 0;
+	unhex(fields[8], &nested, sizeof(nested));
+	request_decode(&request, kind, word, &outer, version, 0, true);
+	if (request.nested_size)
+		request_decode_nested(&request, &nested, true);
+	if (!status && strcmp(fields[6], "0") == 0)
+		memory_follow(&request);
 	return status ? (uint64_t)request.number << 32 | status << 8 | request.kind : 0;
 }
 
@@ -77,6 +107,8 @@ int main(int argc, char **argv)
 			fields[i] = strsep(&rest, " \n") ?: "";
 		if (strcmp(fields[0], "mmap") == 0 && (strtoul(fields[3], NULL, 10) & PROT_EXEC))
 			findings += printf("gpu.mmap: %s\n", fields[2]) > 0;
+		if (strcmp(fields[0], "nvml") == 0)
+			memory_compare(fields[1]);
 		if (strcmp(fields[0], "ioctl") != 0)
 			continue;
 		calls++;

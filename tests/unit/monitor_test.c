@@ -47,6 +47,12 @@ static void xids_are_read_from_the_start_of_a_kernel_record(void **state)
 		assert_false(xid_parse(others[i], &sequence, &xid));
 		assert_int_equal(sequence, 77);
 	}
+
+	/* As an H100 logged it. */
+	assert_true(xid_parse(
+		"4,356,84419648,c;NVRM: Xid (PCI:0000:00:06): 31, pid=1300, name=uvm, channel 0x0000000a, intr 00000000. MMU Fault: ENGINE GRAPHICS GPC1 GPCCLIENT_T1_8 faulted @ 0x7000_dead0000. Fault is of type FAULT_PDE ACCESS_TYPE_VIRT_READ",
+		&sequence, &xid));
+	assert_true(xid.kind == XID_ACCESS && xid.pid == 1300);
 }
 
 static void a_vllm_command_line_gives_its_ports(void **state)
