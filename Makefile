@@ -25,7 +25,7 @@ DEPS := $(B)/.deps
 .DELETE_ON_ERROR:
 .SECONDARY:
 
-all: $(B)/gpuguard
+all: $(B)/gpuguard $(B)/gpuguard-attest
 
 $(DEPS): scripts/install-deps
 	@scripts/install-deps build
@@ -64,6 +64,6 @@ bench:
 clean:
 	rm -rf $(B)
 
-include tests/tests.mk
+include attest.mk tests/tests.mk
 
 -include $(shell find $(B) -name '*.d' 2>/dev/null)

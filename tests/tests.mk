@@ -29,6 +29,18 @@ $(B)/fuzz/%: $(B)/san/tests/fuzz/%.o $(SAN_LIBRARY)
 	@mkdir -p $(@D)
 	$(CLANG) $(SAN_FLAGS) -fsanitize=fuzzer -o $@ $^ -lyaml -ljansson $(NET_LIBS) $(CODE_LIBS)
 
+$(B)/san/libattest.a: $(patsubst %.c,$(B)/san/%.o,$(filter-out src/attest/cli/%,$(ATTEST_SOURCES)) $(ATTEST_SHARED))
+	@rm -f $@
+	$(AR) rcs $@ $^
+
+$(B)/unit/attest_%: $(B)/san/tests/unit/attest_%.o $(B)/san/libattest.a
+	@mkdir -p $(@D)
+	$(CLANG) $(SAN_FLAGS) -o $@ $^ $(ATTEST_LIBS) -lcmocka
+
+$(B)/fuzz/attest_%: $(B)/san/tests/fuzz/attest_%.o $(B)/san/libattest.a
+	@mkdir -p $(@D)
+	$(CLANG) $(SAN_FLAGS) -fsanitize=fuzzer -o $@ $^ $(ATTEST_LIBS)
+
 $(B)/outputs/driver: $(B)/san/tests/outputs/driver.o $(SAN_LIBRARY)
 	@mkdir -p $(@D)
 	$(CLANG) $(SAN_FLAGS) -o $@ $^ -lyaml -ljansson $(NET_LIBS) $(CODE_LIBS)
@@ -80,8 +92,8 @@ test-gpu:
 fuzz: $(FUZZERS)
 	@tests/run fuzz
 
-test: all guest-tools $(UNIT_TESTS) $(FUZZERS) $(B)/outputs/driver
+test: all guest-tools $(UNIT_TESTS) $(FUZZERS) $(B)/outputs/driver $(ATTEST_TOOLS)
 	@tests/run
 
 lint: $(SKELETON) $(COMMANDS)
-	@scripts/lint '$(BASE_FLAGS)' '$(BPF_FLAGS)'
+	@scripts/lint '$(BASE_FLAGS) $(ATTEST_FLAGS)' '$(BPF_FLAGS)'

@@ -4,6 +4,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+const char *log_name = "gpuguard";
+
 int error_set(struct error *error, int code, const char *format, ...)
 {
 	va_list args;
@@ -23,5 +25,5 @@ void log_line(const char *format, ...)
 	va_start(args, format);
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
-	fprintf(stderr, "gpuguard: %s\n", text);
+	fprintf(stderr, "%s: %s\n", log_name, text);
 }

@@ -9,5 +9,7 @@ struct error {
 int error_set(struct error *error, int code, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
 
-/* Prints "gpuguard: MESSAGE" on standard error. */
+extern const char *log_name; /* the program's */
+
+/* Prints "NAME: MESSAGE" on standard error. */
 void log_line(const char *format, ...) __attribute__((format(printf, 1, 2)));

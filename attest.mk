@@ -1,0 +1,19 @@
+# gpuguard-attest: a program of its own, so that the root daemon links no XML, PKCS#11 or broker.
+
+ATTEST_SOURCES := $(wildcard src/attest/*/*.c)
+ATTEST_FLAGS := -isystem /usr/include/libxml2 -isystem /usr/include/xmlsec1 -isystem /usr/include/p11-kit-1
+ATTEST_LIBS := -lyaml -ljansson $(NET_LIBS) -lcrypto -lz
+ATTEST_SHARED := $(wildcard $(addsuffix /*.c,src/base src/kube src/net src/policy)) src/cli/frame.c \
+	src/gpu/commands.c src/gpu/miners.c
+
+$(B)/obj/src/attest/%.o $(B)/san/src/attest/%.o $(B)/san/tests/unit/attest_%.o $(B)/san/tests/fuzz/attest_%.o: BASE_FLAGS += $(ATTEST_FLAGS)
+
+$(B)/obj/libshared.a: $(ATTEST_SHARED:%.c=$(B)/obj/%.o)
+	@rm -f $@
+	$(AR) rcs $@ $^
+
+$(B)/gpuguard-attest: $(ATTEST_SOURCES:%.c=$(B)/obj/%.o) $(B)/obj/libshared.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(ATTEST_LIBS)
+
+# What the end-to-end tests in tests/attest need, apart from the program.
+ATTEST_TOOLS :=

@@ -1,0 +1,4 @@
+/* The subcommands of gpuguard-attest. */
+#pragma once
+
+#include "cli/frame.h"

@@ -1,0 +1,13 @@
+#include "attest/cli/cli.h"
+
+static const struct cli_command commands[] = {};
+
+int main(int argc, char **argv)
+{
+	static const struct cli_program program = {
+		"gpuguard-attest", "Releases model keys only to attested machines.", commands,
+		ARRAY_SIZE(commands), NULL
+	};
+
+	return cli_main(&program, argc, argv);
+}
