@@ -2,8 +2,9 @@
 # The daemon's events and metrics, as real receivers got them.
 
 try other/job symlink x /host/private/for-the-siem >/dev/null
-find_event() { id=$(events '.rule == "file.private" and (tojson | contains("for-the-siem"))' .id) && [[ -n $id ]]; }
+find_event() { events '.rule == "file.private" and (tojson | contains("for-the-siem"))' .id | grep .; }
 must eventually find_event
+id=$(find_event)
 received() { grep -F "$id" "$WORK/syslog" | sed 's/{.*//' && grep -F "$id" "$WORK/syslog" | grep -o '{.*' | jq -r '.pod.name'; }
 becomes 'rsyslog receives the event, over TLS and as RFC 5424' $'1 lab gpuguard *\njob' received
 posted() { grep -F "$id" "$WORK/webhook" | jq -rs '[.. | objects | .class_uid // empty] | unique | join(" ")'; }
