@@ -14,11 +14,16 @@ enum snp_component {
 	SNP_COMPONENT_COUNT,
 };
 
+/* As a policy and the claims spell them. Ends with NULL. */
+extern const char *const snp_component_names[];
+
 enum guard_binding {
 	GUARD_RTMR3,
 	GUARD_PCR,
 	GUARD_LAUNCH,
 };
+
+extern const char *const guard_binding_names[];
 
 /*
  * Each json_t is an allow-list, an array of strings with hex in lower case. NULL allows anything,
@@ -36,7 +41,7 @@ struct reference {
 		json_t *measurements, *host_data, *products, *chip_ids, *signers;
 		json_t *id_keys, *author_keys;
 		int vmpl, min_guest_svn;
-		int min_tcb[SNP_COMPONENT_COUNT];
+		int min_tcb[SNP_COMPONENT_COUNT], min_launch_tcb[SNP_COMPONENT_COUNT]; /* 0 if unset */
 		bool allow_smt, allow_migration;
 	} snp;
 
@@ -45,6 +50,7 @@ struct reference {
 		json_t *mrtd, *rtmr[4], *mrconfigid, *mrowner, *mrownerconfig, *mrseam, *fmspcs;
 		json_t *statuses; /* NULL allows only UpToDate */
 		int min_evaluation;
+		bool allow_sept_ve, allow_migration;
 	} tdx;
 
 	struct reference_nvidia {
