@@ -2,3 +2,5 @@
 #pragma once
 
 #include "cli/frame.h"
+
+int cli_check(int argc, char **argv);

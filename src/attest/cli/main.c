@@ -1,6 +1,8 @@
 #include "attest/cli/cli.h"
 
-static const struct cli_command commands[] = {};
+static const struct cli_command commands[] = {
+	{ "check", cli_check, "FILE", "Validate a reference policy" },
+};
 
 int main(int argc, char **argv)
 {

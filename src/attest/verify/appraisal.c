@@ -31,8 +31,9 @@ void appraisal_done(struct appraisal *appraisal)
 }
 
 /* The flag is set apart from the list, so that a failed allocation cannot lose a rejection. */
-__attribute__((format(printf, 4, 0))) static void
-line_add(struct appraisal *appraisal, bool *flag, const char *check, const char *format, va_list args)
+__attribute__((format(printf, 4, 0))) static void line_add(struct appraisal *appraisal, bool *flag,
+							   const char *check, const char *format,
+							   va_list args)
 {
 	struct error cause;
 

@@ -9,11 +9,10 @@
 #define SECONDS_MAX 253402300799 /* the end of 9999 */
 
 static const char *const forms[] = {
-	"%Y-%m-%dT%T",     "%Y-%m-%dt%T",    "%Y-%m-%d %T",       "%Y-%m-%dT%R",
-	"%Y-%m-%d %R",     "%Y-%m-%d",       "%Y/%m/%d %T",       "%Y/%m/%d %R",
-	"%Y/%m/%d",        "%Y%m%dT%H%M%S",  "%Y%m%d%H%M%S",      "%Y%m%d",
-	"%a, %d %b %Y %T", "%b %d %T %Y",    "%a %b %d %T UTC %Y", "%a %b %d %T %Y",
-	"%d %b %Y %T",     "%d %b %Y",       "%b %d, %Y",         "%b %d %Y",
+	"%Y-%m-%dT%T",    "%Y-%m-%dt%T", "%Y-%m-%d %T",     "%Y-%m-%dT%R", "%Y-%m-%d %R",
+	"%Y-%m-%d",       "%Y/%m/%d %T", "%Y/%m/%d %R",     "%Y/%m/%d",    "%Y%m%dT%H%M%S",
+	"%Y%m%d%H%M%S",   "%Y%m%d",      "%a, %d %b %Y %T", "%b %d %T %Y", "%a %b %d %T UTC %Y",
+	"%a %b %d %T %Y", "%d %b %Y %T", "%d %b %Y",        "%b %d, %Y",   "%b %d %Y",
 };
 
 /* What may follow the time: a fraction of a second, which is dropped, and a zone. */
@@ -25,7 +24,8 @@ static int zone_parse(const char *text, bool has_time, long *ret)
 		text += 1 + strspn(text + 1, DIGITS);
 	text += strspn(text, " ");
 	*ret = 0;
-	if (!*text || !strcasecmp(text, "Z") || !strcasecmp(text, "UTC") || !strcasecmp(text, "GMT"))
+	if (!*text || !strcasecmp(text, "Z") || !strcasecmp(text, "UTC") ||
+	    !strcasecmp(text, "GMT"))
 		return 0;
 	text = has_time ? strptime(text, "%z", &zone) : NULL;
 	*ret = zone.tm_gmtoff;
@@ -42,7 +42,9 @@ static int form_parse(const char *text, const char *form, time_t *ret)
 	if (!rest || parts.tm_year < 70 || zone_parse(rest, has_time, &offset) < 0)
 		return -EINVAL;
 	/* timegm() would turn 30 February into a day in March. */
-	day = (struct tm){ .tm_year = parts.tm_year, .tm_mon = parts.tm_mon, .tm_mday = parts.tm_mday };
+	day = (struct tm){ .tm_year = parts.tm_year,
+			   .tm_mon = parts.tm_mon,
+			   .tm_mday = parts.tm_mday };
 	timegm(&day);
 	if (day.tm_mday != parts.tm_mday)
 		return -EINVAL;

@@ -38,7 +38,8 @@ int reference_parse(const char *name, const char *text, size_t len, struct refer
 		return error_set(error, -ENOMEM, "%s: %m", name);
 	*reference = reference_defaults;
 	if (len > REFERENCE_SIZE_MAX)
-		return report_fail(&report, MARK_START, "the policy is larger than the limit of %d MiB",
+		return report_fail(&report, MARK_START,
+				   "the policy is larger than the limit of %d MiB",
 				   REFERENCE_SIZE_MAX >> 20);
 	r = document_parse(&report, text, len, &document);
 	if (r == 0)
@@ -78,7 +79,8 @@ bool reference_pins(const struct reference *reference, const char *tee)
 {
 	if (strcmp(tee, "snp") == 0)
 		return reference->snp.measurements;
-	/* MRTD covers only the firmware. The kernel, its command line and the initrd are in RTMR0-2. */
+	/* MRTD covers only the firmware. The kernel, its command line and the initrd are in
+	 * RTMR0-2. */
 	return strcmp(tee, "tdx") == 0 && reference->tdx.mrtd && reference->tdx.rtmr[0] &&
 	       reference->tdx.rtmr[1] && reference->tdx.rtmr[2];
 }

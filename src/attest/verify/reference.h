@@ -41,7 +41,8 @@ struct reference {
 		json_t *measurements, *host_data, *products, *chip_ids, *signers;
 		json_t *id_keys, *author_keys;
 		int vmpl, min_guest_svn;
-		int min_tcb[SNP_COMPONENT_COUNT], min_launch_tcb[SNP_COMPONENT_COUNT]; /* 0 if unset */
+		int min_tcb[SNP_COMPONENT_COUNT],
+			min_launch_tcb[SNP_COMPONENT_COUNT]; /* 0 if unset */
 		bool allow_smt, allow_migration;
 	} snp;
 

@@ -80,7 +80,8 @@ static const struct key nvidia_keys[] = {
 	KEY("vbios", KEY_TEXT_LIST, nvidia.vbios, .max = TEXT_MAX),
 	KEY("modes", KEY_WORD_LIST, nvidia.modes,
 	    .words = WORDS("single-gpu", "multi-gpu", "protected-pcie")),
-	KEY("architectures", KEY_WORD_LIST, nvidia.architectures, .words = WORDS("hopper", "blackwell")),
+	KEY("architectures", KEY_WORD_LIST, nvidia.architectures,
+	    .words = WORDS("hopper", "blackwell")),
 	KEY("allow_hold", KEY_FLAG, nvidia.allow_hold, .max = 1),
 	{},
 };
@@ -126,13 +127,13 @@ static int hex_read(struct report *report, const struct node *node, const char *
 		*colon = ' ';
 	r = bytes_decode(digits, strlen(digits), ENCODING_HEX, &bytes);
 	if (r == -EINVAL)
-		return report_fail(report, node->mark, "%s must be pairs of hex digits, not %s", what,
-				   QUOTE(text));
+		return report_fail(report, node->mark, "%s must be pairs of hex digits, not %s",
+				   what, QUOTE(text));
 	if (r < 0)
 		return r;
 	if (bytes.len < min || bytes.len > max)
-		return report_fail(report, node->mark, "%s must have %s%zu hex digits, not %zu", what,
-				   min < max ? "2 to " : "", 2 * max, 2 * bytes.len);
+		return report_fail(report, node->mark, "%s must have %s%zu hex digits, not %zu",
+				   what, min < max ? "2 to " : "", 2 * max, 2 * bytes.len);
 	*ret = (struct bytes){ TAKE_PTR(bytes.data), bytes.len };
 	return 0;
 }
@@ -152,8 +153,8 @@ static int entry_read(struct report *report, const struct node *node, const char
 	} else {
 		r = value_text(report, node, what, &text);
 		if (r == 0 && (!*text || strlen(text) > key->max))
-			return report_fail(report, node->mark, "%s must have 1 to %u characters", what,
-					   key->max);
+			return report_fail(report, node->mark, "%s must have 1 to %u characters",
+					   what, key->max);
 	}
 	if (r < 0)
 		return r;
@@ -185,8 +186,8 @@ static int number_read(struct report *report, const struct node *node, const cha
 	if (r < 0)
 		return r;
 	if (value_parse_number(text, max, &number) < 0)
-		return report_fail(report, node->mark, "%s must be a number from 0 to %u, not %s", what,
-				   max, QUOTE(text));
+		return report_fail(report, node->mark, "%s must be a number from 0 to %u, not %s",
+				   what, max, QUOTE(text));
 	*ret = (int)number;
 	return 0;
 }
@@ -226,9 +227,10 @@ static int key_read(struct report *report, const struct node *node, const char *
 	case KEY_VERSION:
 		r = value_text(report, node, what, &text);
 		if (r == 0 && strcmp(text, "1") != 0)
-			return report_fail(report, node->mark,
-					   "version %s is not supported by this release, which reads version 1",
-					   QUOTE(text));
+			return report_fail(
+				report, node->mark,
+				"version %s is not supported by this release, which reads version 1",
+				QUOTE(text));
 		return r;
 	case KEY_SECTION:
 		*(bool *)member = true;
@@ -294,18 +296,22 @@ static int binding_check(struct report *report, const struct node *node, struct 
 	const struct node *key;
 
 	if (guard->binding == GUARD_RTMR3 && !reference->tdx.present)
-		return report_fail(report, mark,
-				   "the binding rtmr3 needs a tdx section; SEV-SNP has no such register, so use pcr or launch");
+		return report_fail(
+			report, mark,
+			"the binding rtmr3 needs a tdx section; SEV-SNP has no such register, so use pcr or launch");
 	if (guard->binding == GUARD_PCR && !guard->tpm_keys)
-		return report_fail(report, mark,
-				   "the binding pcr needs guard.tpm_keys, or any TPM could vouch for the guard");
+		return report_fail(
+			report, mark,
+			"the binding pcr needs guard.tpm_keys, or any TPM could vouch for the guard");
 	if (guard->binding != GUARD_PCR &&
 	    (key = pair_find(node, "pcr", false) ?: pair_find(node, "tpm_keys", false)))
-		return report_fail(report, key->mark, "guard.%s is only for the binding pcr", key->text);
+		return report_fail(report, key->mark, "guard.%s is only for the binding pcr",
+				   key->text);
 	if (guard->binding == GUARD_LAUNCH &&
 	    (key = pair_find(node, "history", false) ?: pair_find(node, "start", false)))
 		return report_fail(report, key->mark,
-				   "guard.%s is not for the binding launch, which has no log", key->text);
+				   "guard.%s is not for the binding launch, which has no log",
+				   key->text);
 	if ((key = pair_find(node, "start", true)) && guard->start.len != start_size)
 		return report_fail(report, key->mark,
 				   "guard.start must have %zu hex digits for this binding, not %zu",
@@ -324,13 +330,15 @@ static int guard_check(struct report *report, const struct node *root,
 		return 0;
 	if ((!snp && !tdx) || (snp && !reference_pins(reference, "snp")) ||
 	    (tdx && !reference_pins(reference, "tdx")))
-		return report_fail(report, key->mark,
-				   "guard needs a pinned boot image (snp.measurements; tdx.mrtd, rtmr0, rtmr1 and rtmr2), since only measured software can vouch for the guard");
+		return report_fail(
+			report, key->mark,
+			"guard needs a pinned boot image (snp.measurements; tdx.mrtd, rtmr0, rtmr1 and rtmr2), since only measured software can vouch for the guard");
 	if (!reference->guard.digests)
 		return report_fail(report, key->mark,
 				   "guard needs digests; \"gpuguard digest POLICY\" prints one");
 	if (!pair_find(node, "binding", false))
-		return report_fail(report, key->mark, "guard needs a binding: rtmr3, pcr or launch");
+		return report_fail(report, key->mark,
+				   "guard needs a binding: rtmr3, pcr or launch");
 	return binding_check(report, node, key->mark, reference);
 }
 
@@ -345,8 +353,9 @@ int reference_schema_read(struct report *report, const struct node *root,
 	if (!pair_find(root, "version", false))
 		return report_fail(report, root->mark, "the reference policy needs \"version: 1\"");
 	if (roots && !reference->test)
-		return report_fail(report, roots->mark,
-				   "test_roots needs \"environment: test\"; a production policy trusts only the vendors' roots");
+		return report_fail(
+			report, roots->mark,
+			"test_roots needs \"environment: test\"; a production policy trusts only the vendors' roots");
 	return guard_check(report, root, reference);
 }
 

@@ -4,10 +4,11 @@
 #include "attest/verify/verify.h"
 
 /* All but Revoked, in the order of enum tdx_status. */
-#define TDX_ALLOWABLE_STATUSES \
-	"UpToDate", "SWHardeningNeeded", "ConfigurationNeeded", \
+#define TDX_ALLOWABLE_STATUSES                                            \
+	"UpToDate", "SWHardeningNeeded", "ConfigurationNeeded",           \
 		"ConfigurationAndSWHardeningNeeded", "TDRelaunchAdvised", \
-		"TDRelaunchAdvisedConfigurationNeeded", "OutOfDate", "OutOfDateConfigurationNeeded"
+		"TDRelaunchAdvisedConfigurationNeeded", "OutOfDate",      \
+		"OutOfDateConfigurationNeeded"
 
 enum tdx_status {
 	TDX_UP_TO_DATE,

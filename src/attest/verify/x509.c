@@ -22,7 +22,8 @@ static const struct pin {
 	{ ROOT_INTEL, NULL, "44a0196b2b99f889b8e149e95b807a350e7424964399e885a7cbb8ccfab674d3" },
 	{ ROOT_NVIDIA_DEVICE, NULL,
 	  "102bf659d5419614c9d8e6aecebc80454eb26b1df6a769ac720b9a690b167b48" },
-	{ ROOT_NVIDIA_RIM, NULL, "12977b5115acb0381179279fffeb5a8c4d264971ebb32298023a465fa41df5d1" },
+	{ ROOT_NVIDIA_RIM, NULL,
+	  "12977b5115acb0381179279fffeb5a8c4d264971ebb32298023a465fa41df5d1" },
 };
 
 static const char *const root_names[] = {
@@ -70,7 +71,8 @@ X509 *x509_list_leaf(const x509_list *list)
 		bool is_issuer = false;
 
 		for (int j = 0; j < sk_X509_num(list); j++)
-			is_issuer |= i != j && names_issuer(sk_X509_value(list, j), sk_X509_value(list, i));
+			is_issuer |= i != j &&
+				     names_issuer(sk_X509_value(list, j), sk_X509_value(list, i));
 		if (!is_issuer)
 			return sk_X509_value(list, i);
 	}
@@ -82,8 +84,9 @@ static int chain_explain(X509_STORE_CTX *verifier, enum x509_root root,
 {
 	const X509 *cert = X509_STORE_CTX_get_current_cert(verifier);
 	int code = X509_STORE_CTX_get_error(verifier);
-	const char *wanted =
-		verify_reference(context)->test_roots ? "one of the policy's test_roots" : root_names[root];
+	const char *wanted = verify_reference(context)->test_roots
+				     ? "one of the policy's test_roots"
+				     : root_names[root];
 	struct x509_text name;
 
 	if (!cert)
@@ -91,11 +94,12 @@ static int chain_explain(X509_STORE_CTX *verifier, enum x509_root root,
 	name = x509_common_name(cert);
 	switch (code) {
 	case X509_V_ERR_CERT_NOT_YET_VALID:
-		return error_set(error, -EKEYEXPIRED, "the certificate \"%s\" is not valid before %s",
-				 name.text, x509_date(x509_time(X509_get0_notBefore(cert))).text);
+		return error_set(error, -EKEYEXPIRED,
+				 "the certificate \"%s\" is not valid before %s", name.text,
+				 x509_date(x509_time(X509_get0_notBefore(cert))).text);
 	case X509_V_ERR_CERT_HAS_EXPIRED:
-		return error_set(error, -EKEYEXPIRED, "the certificate \"%s\" expired on %s", name.text,
-				 x509_date(x509_time(X509_get0_notAfter(cert))).text);
+		return error_set(error, -EKEYEXPIRED, "the certificate \"%s\" expired on %s",
+				 name.text, x509_date(x509_time(X509_get0_notAfter(cert))).text);
 	case X509_V_ERR_SELF_SIGNED_CERT_IN_CHAIN:
 	case X509_V_ERR_DEPTH_ZERO_SELF_SIGNED_CERT:
 		return error_set(error, -EKEYREJECTED, "the root \"%s\" (SHA-256 %s) is not %s",

@@ -64,8 +64,8 @@ struct x509_text {
 };
 
 struct x509_text x509_common_name(const X509 *cert);
-struct x509_text x509_fingerprint(const X509 *cert); /* SHA-256, in hex */
-struct x509_text x509_serial(const X509 *cert);      /* in hex, without "0x" */
+struct x509_text x509_fingerprint(const X509 *cert);     /* SHA-256, in hex */
+struct x509_text x509_serial(const X509 *cert);          /* in hex, without "0x" */
 struct x509_text x509_hex(const void *data, size_t len); /* of at most 64 bytes */
 struct x509_text x509_date(time_t time);                 /* RFC 3339 */
 

@@ -1,4 +1,5 @@
-/* From files to certificates and CRLs. OpenSSL's PEM reader refuses too much of what people save. */
+/* From files to certificates and CRLs. OpenSSL's PEM reader refuses too much of what people save.
+ */
 #include <ctype.h>
 #include <openssl/err.h>
 #include <string.h>
@@ -46,7 +47,8 @@ int x509_unwrap(struct bytes input, struct bytes *ret)
 	prefix_skip(&text, BYTE_ORDER_MARK);
 	hex = text;
 	prefix_skip(&hex, "0x");
-	/* Every format here has bytes outside these alphabets, so raw data is never taken for text. */
+	/* Every format here has bytes outside these alphabets, so raw data is never taken for text.
+	 */
 	if (bytes_decode((const char *)hex.data, hex.len, ENCODING_HEX, ret) == 0 ||
 	    bytes_decode((const char *)text.data, text.len, ENCODING_BASE64, ret) == 0 ||
 	    bytes_decode((const char *)text.data, text.len, ENCODING_BASE64URL, ret) == 0)
@@ -72,7 +74,8 @@ static int pem_body_decode(struct bytes body, struct bytes *ret)
 		const uint8_t *at = body.data + i;
 
 		if (at[0] == '%' && body.len - i > 2 && isxdigit(at[1]) && isxdigit(at[2])) {
-			text[len++] = (char)(OPENSSL_hexchar2int(at[1]) << 4 | OPENSSL_hexchar2int(at[2]));
+			text[len++] = (char)(OPENSSL_hexchar2int(at[1]) << 4 |
+					     OPENSSL_hexchar2int(at[2]));
 			i += 2;
 		} else if (at[0] == '\\' && body.len - i > 1 && (at[1] == 'n' || at[1] == 'r')) {
 			i++;
@@ -111,7 +114,8 @@ static int list_add(x509_list *list, X509 *cert, struct error *error)
 	for (int i = 0; i < sk_X509_num(list); i++)
 		if (X509_cmp(sk_X509_value(list, i), cert) == 0)
 			return 0;
-	return X509_add_cert(list, cert, X509_ADD_FLAG_UP_REF) ? 0 : error_set(error, -ENOMEM, "%m");
+	return X509_add_cert(list, cert, X509_ADD_FLAG_UP_REF) ? 0
+							       : error_set(error, -ENOMEM, "%m");
 }
 
 /* Repeats count towards the limit, since each costs a parse. */
