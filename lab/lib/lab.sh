@@ -11,6 +11,7 @@ source "$LAB/lib/driver.sh"
 source "$LAB/lib/sim.sh"
 source "$LAB/lib/nvidia.sh"
 source "$LAB/lib/network.sh"
+source "$LAB/lib/tpm.sh"
 source "$LAB/lib/payload.sh"
 source "$LAB/lib/qemu.sh"
 

@@ -10,7 +10,7 @@ qemu_boot() {
 	local dir=$1 limit=$2 append=$3 port disk number=1 status=0
 	shift 3
 	local args=(
-		-cpu max -nic none -nodefaults -no-user-config -display none -no-reboot
+		-nic none -nodefaults -no-user-config -display none -no-reboot
 		-kernel vmlinux -initrd initrd -serial file:console
 		-append "console=ttyS0 quiet loglevel=5 panic=-1 oops=panic no_timer_check cryptomgr.notests $append"
 		-device 'virtio-serial-pci,ioeventfd=off'

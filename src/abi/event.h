@@ -94,8 +94,9 @@ enum event_op {
 	OP_HOOK_BIND, /* path: the link */
 	OP_HOOK_RUN,  /* arg[0]: the hook's id in its notes; arg[1]: its enum hook_stage */
 
-	OP_LISTEN,     /* arg[0]: the port */
-	OP_GPU_BARRED, /* as OP_GPU_OPEN */
+	OP_LISTEN,         /* arg[0]: the port */
+	OP_GPU_BARRED,     /* as OP_GPU_OPEN */
+	OP_GPU_UNATTESTED, /* the same */
 	OP_CODE_UNSEEN,
 
 	/* The daemon raises these, and gives the details itself. */

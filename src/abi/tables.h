@@ -35,6 +35,7 @@ struct tenant_config {
 	__u8 actions[CHECK_COUNT];
 	__u8 per_container; /* each container is a boundary of its own */
 	__u8 memory_events;
+	__u8 needs_attestation;
 	__u8 gpu_assignment;
 	__u8 cgroup_level; /* of its match; 0 if that is not the tenant's alone */
 	__u32 isolating_rules;

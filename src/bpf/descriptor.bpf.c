@@ -8,7 +8,7 @@
 #define READ_IMPLIES_EXEC 0x0400000
 
 __u64 amd_render_nodes;
-__u32 caps_major;
+__u32 caps_major, node_is_attested;
 
 __noinline int gpu_device_refuses(tenancy_t actor, __u32 rdev, enum event_op op)
 {
@@ -37,6 +37,16 @@ __noinline int gpu_open_refuses(tenancy_t actor, __u32 rdev)
 		return false;
 	if (tenant_is_barred(actor) && violation_respond(&violation))
 		return true;
+	if (tenant_config(actor)->needs_attestation && !node_is_attested &&
+	    rdev_minor(rdev) < GPU_MINORS) {
+		violation.rule = RULE_GPU_DEVICE;
+		violation.op = OP_GPU_UNATTESTED;
+		violation.action = tenant_action(actor, CHECK_DEVICE);
+		if (violation.action > ACTION_DENY)
+			violation.action = ACTION_DENY;
+		if (violation_respond(&violation))
+			return true;
+	}
 	sight_once(actor, SIGHT_GPU, 0);
 	return false;
 }

@@ -38,10 +38,11 @@ static __always_inline enum rule check_rule(enum check check)
 			     .action = tenant_action(tenancy, check), \
 			     __VA_ARGS__ })
 
-/* In these the current task may be the host's, so its cgroup says nothing of the actor's. */
+/* In the first two the current task may be the host's, and the last is not the tenant's fault. */
 static __always_inline bool violation_has_target(const struct violation *violation)
 {
-	return violation->op != OP_CGROUP_LEAVE && violation->op != OP_TRACEME;
+	return violation->op != OP_CGROUP_LEAVE && violation->op != OP_TRACEME &&
+	       violation->op != OP_GPU_UNATTESTED;
 }
 
 /* Returns nonzero if the operation must be refused, whether or not the report got through. */

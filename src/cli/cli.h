@@ -4,6 +4,7 @@
 #include "cli/frame.h"
 
 int cli_check(int argc, char **argv);
+int cli_digest(int argc, char **argv);
 int cli_events(int argc, char **argv);
 int cli_exec(int argc, char **argv);
 int cli_inspect(int argc, char **argv);

@@ -8,6 +8,7 @@
 static const struct cli_command commands[] = {
 	{ "run", cli_run,
 	  "[--policy FILE] [--watch-policy] [--enforce-hooks] [--state-dir DIR]\n"
+	  "       [--measure rtmr3|pcrN|launch]\n"
 	  "       [--kubeconfig FILE] [--node NAME] [--kubelet-root DIR] [--listen [ADDRESS:]PORT]\n"
 	  "       [--events FILE] [--events-format json|ocsf] [--events-max-size SIZE] [--events-keep N]\n"
 	  "       [--syslog URL] [--syslog-format json|ocsf] [--syslog-ca FILE]\n"
@@ -17,6 +18,8 @@ static const struct cli_command commands[] = {
 	{ "status", cli_status, "[--json] [--wait SECONDS]",
 	  "Show what is enforced. Exit 0 once the policy is live." },
 	{ "check", cli_check, "FILE", "Validate a policy. Needs no privileges." },
+	{ "digest", cli_digest, "[--enforce-hooks] FILE",
+	  "Print the digest of this program's kernel code with a policy, for attestation." },
 	{ "reload", cli_reload, "", "Read the policy again. A bad one leaves the old in force." },
 	{ "off", cli_off, "", "Stop the daemon, if it runs, and remove all enforcement." },
 	{ "uninstall", cli_uninstall,
@@ -39,7 +42,7 @@ static const struct cli_command commands[] = {
 
 static int command_prepare(const char *name, struct error *error)
 {
-	return strstr("run check inspect uninstall", name) ? 0 : daemon_join_host(error);
+	return strstr("run check digest inspect uninstall", name) ? 0 : daemon_join_host(error);
 }
 
 int main(int argc, char **argv)

@@ -9,6 +9,7 @@ static const struct option own_flags[] = {
 	{ "policy", required_argument, NULL, 'p' },
 	{ "watch-policy", no_argument, NULL, 'w' },
 	{ "enforce-hooks", no_argument, NULL, 'H' },
+	{ "measure", required_argument, NULL, 'm' },
 	{ "kubeconfig", required_argument, NULL, 'k' },
 	{ "node", required_argument, NULL, 'n' },
 	{ "kubelet-root", required_argument, NULL, 'r' },
@@ -23,6 +24,8 @@ static int option_set(struct daemon_options *options, int option, struct error *
 		options->watch_policy = true;
 	else if (option == 'H')
 		options->enforce_hooks = true;
+	else if (option == 'm')
+		options->measure = optarg;
 	else if (option == 'k')
 		options->kubeconfig = optarg;
 	else if (option == 'n')
@@ -56,6 +59,8 @@ int cli_run(int argc, char **argv)
 		return cli_usage_error(argv[0], "unexpected argument %s", argv[optind]);
 	if (output_options_check(&options.outputs, &error) < 0)
 		return cli_usage_error(argv[0], "%s", error.text);
+	if (options.measure && !measure_target_is_valid(options.measure))
+		return cli_usage_error(argv[0], "--measure is rtmr3, pcr8 to pcr15, or launch");
 	if (options.watch_policy && !options.policy_path)
 		return cli_usage_error(argv[0], "--watch-policy needs --policy");
 

@@ -64,7 +64,7 @@ static void on_tick(int fd __attribute__((unused)), short what __attribute__((un
 	daemon_follow_drivers(daemon);
 	daemon_reconcile(daemon);
 	monitor_tick(daemon->monitor);
-	kernel_follow_clock(daemon->kernel);
+	kernel_follow_host(daemon->kernel);
 	if (++daemon->ticks % CONTAINER_SYNC_TICKS == 0)
 		containers_sync(daemon);
 	daemon_check_health(daemon);
@@ -166,21 +166,32 @@ static int daemon_add_parts(struct daemon *daemon)
 	return daemon_add_sources(daemon);
 }
 
+static int daemon_load(struct daemon *daemon, struct error *error)
+{
+	const struct kernel_plan plan = daemon_plan(daemon, daemon->policy);
+	int r = daemon_measure(daemon, daemon->policy, error);
+
+	if (r < 0)
+		return r;
+	r = kernel_start(&plan, &daemon->kernel, error);
+	if (r < 0)
+		measure_off(&(struct error){});
+	return r;
+}
+
 /* The socket opens last: an answer from it means that the policy is live. */
 static int daemon_start(struct daemon *daemon, struct error *error)
 {
 	int r = cgroup_check_unified(error);
-	struct kernel_plan plan;
 
 	if (r < 0)
 		return r;
 	state_dir_open(daemon);
-	plan = daemon_plan(daemon, daemon->policy);
 	r = outputs_open(daemon->outputs, on_status, on_ready, daemon, error);
 
 	/* Nobody reads a pod's error at once, so its node is guarded while it fails. */
 	if (r == 0 || host_is_apart())
-		r = kernel_start(&plan, &daemon->kernel, error) ?: r;
+		r = daemon_load(daemon, error) ?: r;
 	if (r < 0)
 		return r;
 

@@ -11,6 +11,7 @@
 struct daemon_options {
 	const char *policy_path;                                  /* NULL for the built-in policy */
 	const char *kubeconfig, *node, *kubelet_root, *state_dir; /* NULL for the defaults */
+	const char *measure;                                      /* where to; may be NULL */
 	struct output_options outputs;
 	bool watch_policy;
 	bool enforce_hooks;
@@ -23,6 +24,7 @@ struct daemon {
 	uint64_t read_version, seen_version; /* of that file */
 	struct error refusal;                /* of the last reload */
 	struct policy *policy;
+	char digest[GUARD_DIGEST_TEXT]; /* the last that was measured */
 	struct kernel *kernel;
 	struct collector *collector;
 	struct control *control;
@@ -58,6 +60,7 @@ void daemon_done(struct daemon *daemon);
 /* reload.c */
 struct kernel_plan daemon_plan(const struct daemon *daemon, const struct policy *policy);
 int daemon_read_policy(struct daemon *daemon, struct policy **ret, struct error *error);
+int daemon_measure(struct daemon *daemon, const struct policy *policy, struct error *error);
 int daemon_reload(struct daemon *daemon, struct error *error);
 void daemon_watch_policy(struct daemon *daemon);
 void daemon_refresh_paths(struct daemon *daemon);

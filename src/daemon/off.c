@@ -33,8 +33,16 @@ int daemon_off(struct error *error)
 {
 	cleanup_close int lock = daemon_stop(error);
 	uint64_t unread = pins_count_unread();
-	int r = lock < 0 ? lock : pins_remove(error);
+	struct error cause;
+	int r;
 
+	if (lock < 0)
+		return lock;
+
+	/* An operator must be able to turn the guard off with a broken TPM too. */
+	if (measure_off(&cause) < 0)
+		log_line("warning: turning off is not measured: %s", cause.text);
+	r = pins_remove(error);
 	if (r < 0)
 		return r;
 	responder_release_stored(RESPONDER_LINK);

@@ -1,5 +1,6 @@
 /* Reads the policy, and keeps the kernel in step with it and with the files that it names. */
 #include <malloc.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
@@ -20,7 +21,7 @@ struct kernel_plan daemon_plan(const struct daemon *daemon, const struct policy 
 				 output_options_spool(&daemon->options.outputs) },
 		.own_files = { daemon->program_path,
 			       host_is_apart() ? NULL : daemon->options.policy_path,
-			       daemon->options.outputs.events_path },
+			       daemon->options.outputs.events_path, MEASURE_LOG },
 	};
 }
 
@@ -102,6 +103,18 @@ static int policy_check_rereadable(const char *path, struct error *error)
 			 path);
 }
 
+int daemon_measure(struct daemon *daemon, const struct policy *policy, struct error *error)
+{
+	char digest[GUARD_DIGEST_TEXT];
+	int r;
+
+	kernel_digest(policy, daemon->options.enforce_hooks, digest);
+	r = measure_load(daemon->options.measure, digest, error);
+	if (r == 0)
+		memcpy(daemon->digest, digest, sizeof(digest));
+	return r;
+}
+
 int daemon_reload(struct daemon *daemon, struct error *error)
 {
 	CLEANUP(policy_freep) struct policy *policy = NULL;
@@ -109,9 +122,14 @@ int daemon_reload(struct daemon *daemon, struct error *error)
 			?: daemon_read_policy(daemon, &policy, error);
 	struct kernel_plan plan = daemon_plan(daemon, policy);
 
+	r = r ?: daemon_measure(daemon, policy, error);
 	if (r == 0) {
 		cluster_place_claims(&daemon->cluster, policy);
 		r = kernel_apply(daemon->kernel, &plan, error);
+
+		/* The last measurement must be of what is in force. */
+		if (r < 0)
+			daemon_measure(daemon, daemon->policy, &(struct error){});
 	}
 	daemon->refusal = r < 0 ? *error : (struct error){};
 	if (r < 0) {

@@ -240,6 +240,11 @@ static json_t *status_warnings(const struct daemon *daemon, json_t *degraded)
 	kernel_driver_warnings(daemon->kernel, warnings);
 	for (size_t i = 0; i < ARRAY_SIZE(driver_rules); i++)
 		notes_degrade(degraded, driver_rules[i], warnings, &(size_t){ others });
+	for (size_t i = 0; i < daemon->policy->tenant_count && !kernel_is_attested(daemon->kernel);
+	     i++)
+		if (daemon->policy->tenants[i].needs_attestation)
+			notes_add(warnings, "%s: require: attested: this node has not attested",
+				  daemon->policy->tenants[i].name);
 	monitor_warnings(daemon->monitor, warnings, degraded);
 	cluster_warnings(&daemon->cluster, kernel_has_gpu_driver(daemon->kernel), warnings,
 			 degraded);
@@ -291,6 +296,9 @@ json_t *daemon_status(struct daemon *daemon, bool with_images)
 						 daemon->policy->digest, "degraded", degraded,
 						 "kubernetes", cluster_status(&daemon->cluster),
 						 "outputs", outputs_status(daemon->outputs)));
+	json_object_set_new(status, "attestation",
+			    json_pack("{ss sb}", "digest", daemon->digest, "attested",
+				      kernel_is_attested(daemon->kernel)));
 	responder_status(daemon->responder, status, warnings);
 	return status;
 }

@@ -119,6 +119,8 @@ static const struct operation operations[] = {
 			"vLLM publishes its KV events there, with the prompts" },
 	[OP_GPU_BARRED] = { "gpu_barred", PART_GPU, "open {device}",
 			    "the tenant's kernels have faulted repeatedly" },
+	[OP_GPU_UNATTESTED] = { "gpu_unattested", PART_GPU, "open {device}",
+				"this node has not attested" },
 	[OP_CODE_UNSEEN] = { "code_unseen", 0, "load GPU code",
 			     "it came faster than the guard could look at it" },
 	[OP_CODE_LOAD] = { "code_load", PART_RECORD, "loaded GPU code {detail}", NULL },

@@ -142,6 +142,7 @@ static int tenant_fill(const struct fill *fill, const struct policy_tenant *tena
 	config->gpu_assignment = tenant->actions[CHECK_DEVICE] && fill->plan->policy->has_pods
 					 ? tenant->gpu_assignment
 					 : ASSIGNED_NO;
+	config->needs_attestation = tenant->needs_attestation;
 	config->memory_events = tenant->memory_events;
 	config->gpu_groups = tenant->gpu_groups;
 	memcpy(config->gpu_limits, tenant->gpu_limits, sizeof(config->gpu_limits));

@@ -20,7 +20,7 @@ static int kernel_try(struct kernel *kernel, enum attach_mode mode, const struct
 		return 1;
 	if (programs_load(kernel, error) < 0)
 		return 1;
-	kernel_follow_clock(kernel);
+	kernel_follow_host(kernel);
 	r = kernel_apply(kernel, plan, error);
 	if (r < 0)
 		return r;
@@ -96,12 +96,27 @@ void kernel_free(struct kernel *kernel)
 	free(kernel);
 }
 
-void kernel_follow_clock(struct kernel *kernel)
+void kernel_follow_host(struct kernel *kernel)
 {
 	struct timex clock = {};
 
 	if (adjtimex(&clock) >= 0)
 		kernel->bpf->bss->tai_offset_ns = clock.tai * NS_PER_S;
+	kernel->bpf->bss->node_is_attested = access(ATTESTED_FLAG, F_OK) == 0;
+}
+
+bool kernel_is_attested(const struct kernel *kernel)
+{
+	return kernel->bpf->bss->node_is_attested;
+}
+
+void kernel_digest(const struct policy *policy, bool enforce_hooks,
+		   char ret[static GUARD_DIGEST_TEXT])
+{
+	size_t size;
+	const void *object = guard_bpf__elf_bytes(&size);
+
+	measure_digest(object, size, policy->digest, enforce_hooks, ret);
 }
 
 bool kernel_is_stale(struct kernel *kernel, const struct kernel_plan *plan)

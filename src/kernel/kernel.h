@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "kube/allocation.h"
+#include "measure/measure.h"
 #include "policy/policy.h"
 
 enum attach_mode {
@@ -21,7 +22,7 @@ struct kernel_plan {
 	json_t *pods;       /* identities, by key */
 	const struct allocations *allocations; /* may be NULL */
 	const char *own_folders[3];            /* NULL where unused, as in the next */
-	const char *own_files[3];
+	const char *own_files[4];
 	bool is_refresh; /* the daemon's own doing, not the operator's */
 };
 
@@ -105,5 +106,10 @@ void kernel_assign(struct kernel *kernel, const struct policy *policy, const cha
 /* The ids of the running containers, as the keys of an object. */
 json_t *kernel_containers(const struct kernel *kernel);
 
-/* Call every second, to pass on leap seconds. */
-void kernel_follow_clock(struct kernel *kernel);
+/* Call every second, to pass on leap seconds and whether the node has attested. */
+void kernel_follow_host(struct kernel *kernel);
+bool kernel_is_attested(const struct kernel *kernel);
+
+/* Of the embedded programs with this policy. */
+void kernel_digest(const struct policy *policy, bool enforce_hooks,
+		   char ret[static GUARD_DIGEST_TEXT]);

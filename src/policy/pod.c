@@ -65,6 +65,8 @@ static const char *gpu_gain(const struct policy_tenant *tenant, const struct pol
 	for (enum memory_kind kind = 0; kind < MEMORY_KIND_COUNT; kind++)
 		if (tenant->gpu_limits[kind] - 1 > other->gpu_limits[kind] - 1)
 			return "more GPU memory";
+	if (other->needs_attestation && !tenant->needs_attestation)
+		return "a GPU on a node that has not attested";
 	if (tenant->gpu_assignment < other->gpu_assignment)
 		return "more GPUs";
 	for (size_t i = 0; other->gpu_devices_limited && i < ARRAY_SIZE(other->gpu_devices); i++)

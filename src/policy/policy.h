@@ -91,6 +91,7 @@ struct policy_tenant {
 	struct policy_paths claims;
 	size_t claimed_count; /* of the private paths, the last: where the claims are mounted */
 
+	bool needs_attestation; /* to open a GPU */
 	enum gpu_assignment gpu_assignment;
 	uint64_t gpu_devices[(GPU_MINORS + 63) / 64]; /* a bit per minor, if limited */
 	bool gpu_devices_limited;

@@ -125,6 +125,11 @@ void schema_prepare_unidentified(struct schema *schema)
 							       : UNIDENTIFIED_NAME);
 	tenant->is_unidentified = tenant->per_container = true;
 	profile_apply(tenant, PROFILE_INFERENCE);
+
+	/* Or a pod could open its GPU before it is known to need an attested node. */
+	for (const struct policy_tenant *t = policy->tenants; t < tenant; t++)
+		tenant->needs_attestation |= t->needs_attestation &&
+					     t->actions[CHECK_DEVICE] >= ACTION_DENY && !t->cgroup;
 	profile_resolve(tenant, &schema->top.scope,
 			&(struct scope){ .plain.response = RESPONSE_DENY }, false);
 	for (size_t i = 0; i < ARRAY_SIZE(spared); i++)

@@ -196,6 +196,20 @@ static int read_files(struct schema *schema, const struct node *node, struct pol
 			  tenant);
 }
 
+static int read_require(struct report *report, const struct node *node,
+			struct policy_tenant *tenant)
+{
+	const struct words conditions = { .known = WORDS("attested") };
+	struct value_list list;
+	int r = value_list(report, node, "require", &list);
+
+	for (size_t i = 0; r == 0 && i < list.count; i++) {
+		r = value_word(report, value_list_at(&list, i), "require", &conditions);
+		tenant->needs_attestation = true;
+	}
+	return r;
+}
+
 static int warn_of_idle_settings(struct report *report, const struct policy_tenant *tenant,
 				 const struct scope_source *own, const struct node *allow)
 {
@@ -249,11 +263,12 @@ int schema_read_tenant(struct schema *schema, const struct node *node)
 		EXEC,
 		FILES,
 		GPU,
+		REQUIRE,
 		KEYS
 	};
 	const struct words keys = {
 		.known = WORDS("name", "match", "boundary", "profile", "mode", "respond", "rules",
-			       "exec", "files", "gpu"),
+			       "exec", "files", "gpu", "require"),
 	};
 	struct report *report = schema->report;
 	struct policy_tenant *tenant = &report->policy->tenants[report->policy->tenant_count++];
@@ -279,10 +294,15 @@ int schema_read_tenant(struct schema *schema, const struct node *node)
 		r = read_files(schema, values[FILES], tenant);
 	if (r == 0)
 		r = schema_read_gpu(schema, values[GPU], tenant);
+	if (r == 0)
+		r = read_require(report, values[REQUIRE], tenant);
 	if (r != 0)
 		return r;
 
 	profile_resolve(tenant, &schema->top.scope, &own.scope, allow != NULL);
 	r = schema_warn_of_idle_gpu(report, values[GPU], tenant);
+	if (r == 0 && tenant->needs_attestation && tenant->actions[CHECK_DEVICE] == ACTION_ALLOW)
+		r = report_warn(report, values[REQUIRE]->mark,
+				"require has no effect while gpu.device is off");
 	return r < 0 ? r : warn_of_idle_settings(report, tenant, &own, allow);
 }

@@ -42,6 +42,8 @@ static void a_label_earns_nothing(void **state)
 		  "private files" },
 		{ IN_TEAM("") "- {name: b, match: {namespace: team}, gpu: {devices: assigned}}",
 		  "more GPUs" },
+		{ IN_TEAM("") "- {name: b, match: {namespace: team}, require: attested}",
+		  "has not attested" },
 		{ IN_TEAM("respond: kill") "- {name: b, match: {namespace: team}, respond: evict}",
 		  "a milder response" },
 	};
@@ -73,6 +75,16 @@ static void an_unidentified_pod_keeps_its_privileges_and_its_boundary(void **sta
 	assert_int_not_equal(policy_isolating_rules(policy, policy->tenants), 0);
 }
 
+static void an_unidentified_pod_waits_for_attestation_if_any_pod_must(void **state)
+{
+	cleanup_policy struct policy *must = must_parse(IN_TEAM("require: attested"));
+	cleanup_policy struct policy *need_not = must_parse(IN_TEAM(""));
+
+	(void)state;
+	assert_true(must->tenants[0].needs_attestation && must->tenants[2].needs_attestation);
+	assert_false(must->tenants[1].needs_attestation || need_not->tenants[2].needs_attestation);
+}
+
 static void responses_follow_what_is_refused(void **state)
 {
 	cleanup_policy struct policy *plain =
@@ -102,6 +114,7 @@ static void mistakes_are_named(void **state)
 	assert_refused(FLEET "- {name: a, match: {labels: app=x}}", "4:29", "{app: vllm}");
 	assert_refused(FLEET "- {name: a, match: {namespace: a, cgroup: /a}}", NULL, "keep one");
 	assert_refused(TENANT "files: {private: claim:m}", NULL, "needs match.namespace");
+	assert_refused(TENANT "require: signed", "5:14", "attested");
 	assert_refused(TENANT "gpu: {devices: assigned}", "5:20", "matches pods");
 	assert_refused("version: 1\nresponses: {per_minute: 0}", "2:25", "from 1");
 }
@@ -112,6 +125,7 @@ int main(void)
 		cmocka_unit_test(the_first_entry_for_a_pod_wins),
 		cmocka_unit_test(a_label_earns_nothing),
 		cmocka_unit_test(an_unidentified_pod_keeps_its_privileges_and_its_boundary),
+		cmocka_unit_test(an_unidentified_pod_waits_for_attestation_if_any_pod_must),
 		cmocka_unit_test(responses_follow_what_is_refused),
 		cmocka_unit_test(mistakes_are_named),
 	};

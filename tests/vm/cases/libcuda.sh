@@ -1,6 +1,9 @@
 # shellcheck shell=bash
 # The probes in NVIDIA's real libcuda, and an event queue of its real unified memory driver.
 
+# The lab turns it off for speed, but probes must hold wherever a library is mapped.
+echo 2 >/proc/sys/kernel/randomize_va_space
+
 standard_policy 'gpu: {memory_events: true}'
 eventually monitor_is_idle
 matches "the host's libcuda is probed from the start" "$(gpuguard status)" '*Library: */libcuda.so.1, with [1-9][0-9] probes*'
