@@ -44,7 +44,7 @@ eventually test ! -e "/proc/$reused"
 echo $((reused - 1)) >/proc/sys/kernel/ns_last_pid
 sleep 100 &
 raises "a later process with the pid is not the tenant's" host gpu.fault observed '"xid":31' xid "31, pid=$reused, name=sleep, text"
-kill $!
+kill "$reused"
 fault strict
 first=$SPAWNED
 allowed 'one fault leaves a strict tenant its GPU' strict try open /dev/nvidia1
@@ -57,6 +57,7 @@ events_mark
 xid "43, pid=$first, name=try, Ch 00000009"
 guard_start
 same 'a fault during a restart is reported, and no earlier one again' "$(events_new | jq -c '[.tenant, .fault.xid]')" '["strict",43]'
+kill "$first"
 
 uvm_event() { echo "$@" >/sys/module/nvidia_uvm/parameters/event; }
 queues() { [[ $(gpuguard status --json | jq .monitor.uvm_queues) == "$1" ]]; }
