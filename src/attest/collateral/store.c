@@ -147,9 +147,10 @@ int collateral_check(const char *store, struct error *error)
 		return error_set(error, -EINVAL,
 				 "%s is not a collateral store: it has no file \"version\"", store);
 	if (r == 0 && strcmp((const char *)version.data, VERSION_LINE) != 0)
-		return error_set(error, -EINVAL,
-				 "%s is not a collateral store of layout 1, which this release reads",
-				 store);
+		return error_set(
+			error, -EINVAL,
+			"%s is not a collateral store of layout 1, which this release reads",
+			store);
 	return r;
 }
 
