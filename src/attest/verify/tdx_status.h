@@ -27,7 +27,10 @@ enum tdx_status {
 struct tdx_quote;
 struct tdx_pck;
 
-/* Takes the signed values of the TCB info and the QE identity, once they have verified. */
-void tdx_status_check(const struct tdx_quote *quote, const struct tdx_pck *pck,
+/*
+ * Takes the signed values of the TCB info and the QE identity, once they have verified. Returns
+ * false if the quote was not made by Intel's quoting enclave and TDX module.
+ */
+bool tdx_status_check(const struct tdx_quote *quote, const struct tdx_pck *pck,
 		      const json_t *tcb_info, const json_t *qe_identity,
 		      const struct verify_context *context, struct appraisal *appraisal);
