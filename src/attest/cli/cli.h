@@ -4,3 +4,4 @@
 #include "cli/frame.h"
 
 int cli_check(int argc, char **argv);
+int cli_verify(int argc, char **argv);

@@ -1,6 +1,9 @@
 #include "attest/cli/cli.h"
 
 static const struct cli_command commands[] = {
+	{ "verify", cli_verify,
+	  "snp|tdx|nvidia DIR [--at DATE] [--json] [--policy FILE] [--store DIR] [--nonce HEX]",
+	  "Judge a folder of evidence, offline" },
 	{ "check", cli_check, "FILE", "Validate a reference policy" },
 };
 
