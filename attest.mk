@@ -5,7 +5,7 @@ ATTEST_FLAGS := -isystem /usr/include/libxml2 -isystem /usr/include/xmlsec1 -isy
 # xmlsec's structures depend on this, which `xmlsec1-config --cflags` lists.
 ATTEST_FLAGS += -DXMLSEC_NO_SIZE_T
 XML_LIBS := -lxmlsec1-openssl -lxmlsec1 -lxml2
-ATTEST_LIBS := $(XML_LIBS) -lyaml -ljansson $(NET_LIBS) -lcrypto -lz
+ATTEST_LIBS := $(XML_LIBS) -lcurl -lyaml -ljansson $(NET_LIBS) -lcrypto -lz
 ATTEST_SHARED := $(wildcard $(addsuffix /*.c,src/base src/kube src/net src/policy)) src/cli/frame.c \
 	src/gpu/commands.c src/gpu/miners.c
 

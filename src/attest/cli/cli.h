@@ -4,4 +4,5 @@
 #include "cli/frame.h"
 
 int cli_check(int argc, char **argv);
+int cli_collateral(int argc, char **argv);
 int cli_verify(int argc, char **argv);

@@ -4,6 +4,12 @@ static const struct cli_command commands[] = {
 	{ "verify", cli_verify,
 	  "snp|tdx|nvidia DIR [--at DATE] [--json] [--policy FILE] [--store DIR] [--nonce HEX]",
 	  "Judge a folder of evidence, offline" },
+	{ "collateral", cli_collateral,
+	  "snp|tdx|nvidia DIR... --store DIR [--force] [--margin TIME] [--json]\n"
+	  "       [--timeout TIME] [--retry-for TIME] [--ca FILE] [--nvidia-key-file FILE]\n"
+	  "       [--amd-url URL] [--intel-url URL] [--intel-root-url URL] [--rim-url URL]\n"
+	  "       [--ocsp-url URL] [--policy FILE] [--at DATE]",
+	  "Fetch what verifying needs from the vendors, into an offline store" },
 	{ "check", cli_check, "FILE", "Validate a reference policy" },
 };
 

@@ -45,6 +45,15 @@ struct bytes device_file(const struct device *device, const struct evidence *evi
 	return own.data ? own : evidence_get(evidence, name);
 }
 
+struct bytes device_rim(const struct device *device, const struct evidence *evidence,
+			const struct firmware *firmware)
+{
+	char name[32];
+
+	snprintf(name, sizeof(name), "%s.xml", firmware->name);
+	return device_file(device, evidence, name);
+}
+
 struct word {
 	char text[32];
 };

@@ -58,6 +58,8 @@ void devices_done(struct devices *devices);
 /* From the device's folder, or else from the top. */
 struct bytes device_file(const struct device *device, const struct evidence *evidence,
 			 const char *name);
+struct bytes device_rim(const struct device *device, const struct evidence *evidence,
+			const struct firmware *firmware);
 
 const char *device_kind_name(enum device_kind kind);
 const char *device_mode_name(enum device_mode mode);

@@ -1,7 +1,6 @@
 #include "attest/nvidia/firmware.h"
 
 #include <string.h>
-#include <sys/param.h>
 
 #include "attest/collateral/store.h"
 
@@ -42,7 +41,7 @@ static const struct rim *rim_find(struct device *device, const struct firmware *
 	int r = 0;
 
 	snprintf(name, sizeof(name), "%s.xml", firmware->name);
-	file = device_file(device, evidence, name);
+	file = device_rim(device, evidence, firmware);
 	if (!file.data)
 		r = collateral_get(context->store, in_store, &stored, &error);
 	if (r == -ENOENT)
@@ -73,7 +72,6 @@ static void rim_compare(struct device *device, const struct firmware *firmware,
 {
 	cleanup_json json_t *mismatches = rim_mismatches(rim, device);
 	cleanup_free char *list = json_dumps(mismatches, 0);
-	time_t from = 0, until = INT64_MAX;
 
 	if (!list)
 		appraisal_reject(&device->appraisal, "nvidia.measurement", "out of memory");
@@ -83,14 +81,11 @@ static void rim_compare(struct device *device, const struct firmware *firmware,
 				 *firmware->rim_id ? firmware->rim_id : firmware->name,
 				 (int)strlen(list) - 2, list + 1);
 
-	for (int i = 0; i < sk_X509_num(rim->chain); i++) {
-		from = MAX(from, x509_time(X509_get0_notBefore(sk_X509_value(rim->chain, i))));
-		until = MIN(until, x509_time(X509_get0_notAfter(sk_X509_value(rim->chain, i))));
-	}
 	appraisal_claim(&device->appraisal, firmware->name,
 			json_pack("{ss ss ss sI sO}", "version", rim->version, "valid_from",
-				  x509_date(from).text, "valid_to", x509_date(until).text, "active",
-				  (json_int_t)rim->active, "mismatching_indexes", mismatches));
+				  x509_date(rim->from).text, "valid_to", x509_date(rim->until).text,
+				  "active", (json_int_t)rim->active, "mismatching_indexes",
+				  mismatches));
 }
 
 void firmware_appraise(struct device *device, const struct evidence *evidence,

@@ -2,6 +2,7 @@
 
 #include <openssl/x509v3.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "attest/nvidia/xmldsig.h"
 
@@ -123,9 +124,17 @@ int rim_load(struct bytes file, const struct verify_context *context, struct rim
 		return error_set(error, -EPERM, "its signer is an OCSP responder");
 	r = xmldsig_verify(document, X509_get0_pubkey(signer), error)
 		    ?: content_read(document, ret, error);
-	if (r == 0)
-		ret->chain = TAKE_PTR(chain);
-	return r;
+	if (r < 0)
+		return r;
+	ret->until = INT64_MAX;
+	for (int i = 0; i < sk_X509_num(chain); i++) {
+		const X509 *cert = sk_X509_value(chain, i);
+
+		ret->from = MAX(ret->from, x509_time(X509_get0_notBefore(cert)));
+		ret->until = MIN(ret->until, x509_time(X509_get0_notAfter(cert)));
+	}
+	ret->chain = TAKE_PTR(chain);
+	return 0;
 }
 
 static bool is_allowed(const json_t *allowed, struct bytes measurement)

@@ -8,7 +8,8 @@
 /* Starts as all zeroes. */
 struct rim {
 	char version[64];
-	x509_list *chain; /* verified, with the signer first; NULL until rim_load() succeeds */
+	x509_list *chain;   /* verified, with the signer first; NULL until rim_load() succeeds */
+	time_t from, until; /* when all of the chain is valid */
 	size_t active;
 	json_t *allowed[SPDM_BLOCKS_MAX]; /* arrays of hex; NULL where the index is not active */
 };
