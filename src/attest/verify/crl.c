@@ -79,7 +79,12 @@ bool crl_check(const struct crl_query *query, const struct evidence *evidence,
 						error.text);
 		if (!crl_apply(query, &source, crl, appraisal))
 			return false;
-		current |= is_current(&source, crl, context->at, &lack);
+		if (current || !is_current(&source, crl, context->at, &lack))
+			continue;
+		current = true;
+		if (query->validity)
+			validity_narrow(query->validity, x509_time(X509_CRL_get0_lastUpdate(crl)),
+					x509_time(X509_CRL_get0_nextUpdate(crl)));
 	}
 	if (!current && query->required)
 		appraisal_reject(appraisal, query->check, "%s", lack.text);

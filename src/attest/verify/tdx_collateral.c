@@ -92,6 +92,7 @@ struct job {
 	const struct evidence *evidence;
 	const struct verify_context *context;
 	struct appraisal *appraisal;
+	struct validity validity;
 	bool forged; /* a file is not Intel's, as against missing or out of date */
 };
 
@@ -191,6 +192,8 @@ static void currency_check(struct job *job, const struct document_kind *kind, co
 	else if (job->context->at > until)
 		appraisal_reject(job->appraisal, kind->check, "%s is stale: it expired on %s", name,
 				 x509_date(until).text);
+	else
+		validity_narrow(&job->validity, from, until);
 	if (number < floor)
 		appraisal_reject(job->appraisal, "tdx.min_evaluation",
 				 "%s has evaluation number %jd, below the policy's %d", name,
@@ -254,13 +257,15 @@ static bool crls_check(struct job *job, const x509_list *chain, X509 *signer)
 		  .stored = collateral_intel_root_crl(),
 		  .issuer = sk_X509_value(chain, 2),
 		  .certs = { ca, signer },
-		  .required = true },
+		  .required = true,
+		  .validity = &job->validity },
 		{ .check = "tdx.pck_crl",
 		  .stems = STEMS("pck_crl"),
 		  .stored = collateral_intel_pck_crl(processor ? "processor" : "platform"),
 		  .issuer = ca,
 		  .certs = { sk_X509_value(chain, 0) },
-		  .required = true },
+		  .required = true,
+		  .validity = &job->validity },
 	};
 
 	return crl_check(&queries[0], job->evidence, job->context, job->appraisal) &&
@@ -271,7 +276,10 @@ bool tdx_collateral_check(const struct tdx_quote *quote, const struct tdx_pck *p
 			  const x509_list *chain, const struct evidence *evidence,
 			  const struct verify_context *context, struct appraisal *appraisal)
 {
-	struct job job = { .evidence = evidence, .context = context, .appraisal = appraisal };
+	struct job job = { .evidence = evidence,
+			   .context = context,
+			   .appraisal = appraisal,
+			   .validity = { 0, INT64_MAX } };
 	cleanup_x509 X509 *signer = signer_load(&job, sk_X509_value(chain, 2));
 	cleanup_json json_t *tcb_info = NULL, *qe_identity = NULL;
 
@@ -282,6 +290,12 @@ bool tdx_collateral_check(const struct tdx_quote *quote, const struct tdx_pck *p
 	qe_identity =
 		document_load(&job, &qe_identity_kind, collateral_intel_qe_identity(), signer);
 	if (tcb_info && qe_identity && platform_check(tcb_info, pck, appraisal)) {
+		if (!appraisal->rejected) {
+			appraisal_claim(appraisal, "collateral_not_before",
+					json_string(x509_date(job.validity.from).text));
+			appraisal_claim(appraisal, "collateral_not_after",
+					json_string(x509_date(job.validity.until).text));
+		}
 		appraisal_claim(appraisal, "evaluation_number",
 				json_incref(json_object_get(tcb_info, "tcbEvaluationDataNumber")));
 		return tdx_status_check(quote, pck, tcb_info, qe_identity, context, appraisal);
