@@ -6,6 +6,7 @@ ATTEST_FLAGS := -isystem /usr/include/libxml2 -isystem /usr/include/xmlsec1 -isy
 ATTEST_FLAGS += -DXMLSEC_NO_SIZE_T
 XML_LIBS := -lxmlsec1-openssl -lxmlsec1 -lxml2
 ATTEST_LIBS := $(XML_LIBS) -lcurl -lyaml -ljansson $(NET_LIBS) -lcrypto -lz
+ATTEST_LIBS += -ltss2-esys -ltss2-mu -ltss2-rc -ltss2-tcti-device -ltss2-tctildr
 ATTEST_SHARED := $(wildcard $(addsuffix /*.c,src/base src/kube src/net src/policy)) src/cli/frame.c \
 	src/gpu/commands.c src/gpu/miners.c
 
@@ -20,3 +21,10 @@ $(B)/gpuguard-attest: $(ATTEST_SOURCES:%.c=$(B)/obj/%.o) $(B)/obj/libshared.a
 
 # What the end-to-end tests in tests/attest need, apart from the program.
 ATTEST_TOOLS :=
+ATTEST_TOOLS += $(B)/sim/tsm.so $(B)/sim/libnvidia-ml.so.1
+
+$(B)/sim/tsm.so: tests/attest/sim/tsm.c
+$(B)/sim/libnvidia-ml.so.1: tests/attest/sim/nvml.c
+$(B)/sim/tsm.so $(B)/sim/libnvidia-ml.so.1: tests/attest/sim/machine.c tests/attest/sim/machine.h | $(DEPS)
+	@mkdir -p $(@D)
+	$(CC) $(BASE_FLAGS) $(CFLAGS) -shared -fPIC -o $@ $(filter %.c,$^) -lcrypto

@@ -6,3 +6,4 @@
 int cli_check(int argc, char **argv);
 int cli_collateral(int argc, char **argv);
 int cli_verify(int argc, char **argv);
+int cli_collect(int argc, char **argv);

@@ -1,4 +1,5 @@
 #include "attest/cli/cli.h"
+#include "attest/collect/collect.h"
 
 static const struct cli_command commands[] = {
 	{ "verify", cli_verify,
@@ -11,6 +12,8 @@ static const struct cli_command commands[] = {
 	  "       [--ocsp-url URL] [--policy FILE] [--at DATE]",
 	  "Fetch what verifying needs from the vendors, into an offline store" },
 	{ "check", cli_check, "FILE", "Validate a reference policy" },
+	{ "collect", cli_collect, "DIR [--nonce HEX] " COLLECT_SYNOPSIS,
+	  "Ask this machine's CPU and GPUs for evidence" },
 };
 
 int main(int argc, char **argv)
