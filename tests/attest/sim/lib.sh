@@ -92,7 +92,7 @@ sim_tpm_start() {
 	local tpm=$SIM/tpm try
 	mkdir -p "$tpm"
 	swtpm socket --tpm2 --tpmstate "dir=$tpm" --flags not-need-init,startup-clear \
-		--server "type=unixio,path=$tpm/socket" --ctrl "type=unixio,path=$tpm/socket.ctrl" &
+		--server "type=unixio,path=$tpm/socket" --ctrl "type=unixio,path=$tpm/socket.ctrl" &>"$tpm/log" &
 	SIM_TPM_PID=$!
 	SIM_TPM=swtpm:path=$tpm/socket
 	for ((try = 0; try < 400; try++)); do
