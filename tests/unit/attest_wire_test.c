@@ -172,8 +172,8 @@ static int devices_decode(size_t count, struct evidence *gpus)
 	cleanup_free char *text = NULL;
 
 	while (count--)
-		json_array_append_new(list,
-				      json_pack("{ss ss}", "evidence", "11E001FF", "certificate", ""));
+		json_array_append_new(
+			list, json_pack("{ss ss}", "evidence", "11E001FF", "certificate", ""));
 	text = json_dumps(all, 0);
 	return wire_gpus_decode(text, gpus, &error);
 }
@@ -199,7 +199,8 @@ static void test_certificate_table(void **state __attribute__((unused)))
 	assert_int_equal(certs_parse((struct bytes){ table, 50 }, &certs, &error), 0);
 	assert_ptr_equal(certs.of[CERTS_VCEK].data, table + 48);
 	for (size_t len = 1; len < sizeof(table); len++)
-		assert_int_equal(certs_parse((struct bytes){ table, len }, &certs, &error), -EBADMSG);
+		assert_int_equal(certs_parse((struct bytes){ table, len }, &certs, &error),
+				 -EBADMSG);
 	memset(table + 16, 0xff, 4);
 	assert_int_equal(certs_parse((struct bytes){ table, 50 }, &certs, &error), -EBADMSG);
 }

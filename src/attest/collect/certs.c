@@ -28,15 +28,17 @@ int certs_parse(struct bytes table, struct certs *ret, struct error *error)
 		uint64_t offset, len;
 
 		if (table.len - at < ENTRY_SIZE)
-			return error_set(error, -EBADMSG, "the host's certificate table has no end");
+			return error_set(error, -EBADMSG,
+					 "the host's certificate table has no end");
 		if (memcmp(entry, end, ENTRY_SIZE) == 0)
 			break;
 		offset = bytes_le(entry + GUID_SIZE, 4);
 		len = bytes_le(entry + GUID_SIZE + 4, 4);
 		if (offset + len > table.len)
-			return error_set(error, -EBADMSG,
-					 "entry %zu of the host's certificate table lies outside it",
-					 at / ENTRY_SIZE);
+			return error_set(
+				error, -EBADMSG,
+				"entry %zu of the host's certificate table lies outside it",
+				at / ENTRY_SIZE);
 		for (size_t kind = 0; kind < CERTS_KIND_COUNT; kind++)
 			if (memcmp(entry, guids[kind], GUID_SIZE) == 0)
 				ret->of[kind] = (struct bytes){ table.data + offset, len };

@@ -45,7 +45,8 @@ int collect_log_pcr(struct bytes log, int *ret, struct error *error)
 	if (strncmp(name, "pcr", 3) != 0 || !isdigit((unsigned char)name[3]) || *end != ' ' ||
 	    pcr >= PCR_COUNT)
 		return error_set(error, -EBADMSG,
-				 "the guard's log names neither rtmr3 nor a PCR below %d", PCR_COUNT);
+				 "the guard's log names neither rtmr3 nor a PCR below %d",
+				 PCR_COUNT);
 	*ret = (int)pcr;
 	return 0;
 }

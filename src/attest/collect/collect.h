@@ -56,7 +56,8 @@ bool collect_option(struct collect_options *options, const char *command, int op
 /* "snp" or "tdx". */
 int collect_tee(const struct collect_options *options, const char **ret, struct error *error);
 
-/* The CPU's report over these bytes, what the host and firmware add to it, and the guard's files. */
+/* The CPU's report over these bytes, what the host and firmware add to it, and the guard's files.
+ */
 int collect_cpu(const struct collect_options *options,
 		const uint8_t report_data[COLLECT_REPORT_DATA_SIZE], struct evidence *cpu,
 		struct error *error);

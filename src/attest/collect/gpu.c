@@ -58,7 +58,8 @@ static int nvml_fail(const struct nvml *nvml, const char *name, int code, struct
 			 explain ? explain(code) : "error", code);
 }
 
-/* Calls a function by its name, with the types of these arguments. Returns 0 or a negative errno. */
+/* Calls a function by its name, with the types of these arguments. Returns 0 or a negative errno.
+ */
 #define NVML_CALL(nvml, error, name, parameters, ...)                      \
 	({                                                                 \
 		int(*function_) parameters = dlsym((nvml)->library, name); \
@@ -98,8 +99,9 @@ static int mode_check(const struct nvml *nvml, struct error *error)
 	if (r < 0)
 		return r;
 	if (state.devtools)
-		return error_set(error, -EPERM,
-				 "the GPUs are in DevTools mode, which opens them to debuggers and profilers");
+		return error_set(
+			error, -EPERM,
+			"the GPUs are in DevTools mode, which opens them to debuggers and profilers");
 	/* Protected PCIe counts as not confidential, and older drivers lack it and this call. */
 	if (!state.confidential && (NVML_CALL(nvml, error, "nvmlSystemGetConfComputeSettings",
 					      (struct settings *), &settings) < 0 ||
@@ -132,14 +134,16 @@ static int labels_add(const struct nvml *nvml, void *device, unsigned int index,
 
 	r = NVML_CALL(nvml, error, "nvmlDeviceGetArchitecture", (void *, unsigned int *), device,
 		      &architecture);
-	r = r ?: NVML_CALL(nvml, error, "nvmlDeviceGetUUID", (void *, char *, unsigned int), device,
-			   uuid, UUID_SIZE);
+	r = r
+		    ?: NVML_CALL(nvml, error, "nvmlDeviceGetUUID", (void *, char *, unsigned int),
+				 device, uuid, UUID_SIZE);
 	if (r < 0)
 		return r;
 	if (architecture != ARCHITECTURE_HOPPER && architecture != ARCHITECTURE_BLACKWELL)
-		return error_set(error, -EOPNOTSUPP,
-				 "GPU %u is neither Hopper nor Blackwell: NVML's architecture is %u",
-				 index, architecture);
+		return error_set(
+			error, -EOPNOTSUPP,
+			"GPU %u is neither Hopper nor Blackwell: NVML's architecture is %u", index,
+			architecture);
 	name = architecture == ARCHITECTURE_HOPPER ? "HOPPER" : "BLACKWELL";
 	return file_add(gpus, index, "arch.txt", name, strlen(name), error)
 		       ?: file_add(gpus, index, "uuid.txt", uuid, strlen(uuid), error);
@@ -158,20 +162,25 @@ static int report_add(const struct nvml *nvml, void *device, unsigned int index,
 	memcpy(reports.nonce, nonce, COLLECT_NONCE_SIZE);
 	r = NVML_CALL(nvml, error, "nvmlDeviceGetConfComputeGpuAttestationReport",
 		      (void *, struct reports *), device, &reports);
-	r = r ?: NVML_CALL(nvml, error, "nvmlDeviceGetConfComputeGpuCertificate",
-			   (void *, struct chains *), device, &chains);
+	r = r
+		    ?: NVML_CALL(nvml, error, "nvmlDeviceGetConfComputeGpuCertificate",
+				 (void *, struct chains *), device, &chains);
 	if (r < 0)
 		return r;
 	if (!reports.size || reports.size > sizeof(reports.report) || !chains.attestation_size ||
 	    chains.attestation_size > sizeof(chains.attestation))
-		return error_set(error, -EBADMSG,
-				 "NVML gave impossible sizes for GPU %u: a report of %u bytes and a chain of %u",
-				 index, reports.size, chains.attestation_size);
+		return error_set(
+			error, -EBADMSG,
+			"NVML gave impossible sizes for GPU %u: a report of %u bytes and a chain of %u",
+			index, reports.size, chains.attestation_size);
 	r = file_add(gpus, index, "report.bin", reports.report, reports.size, error);
-	r = r ?: file_add(gpus, index, "certs.pem", chains.attestation,
-			  strnlen((const char *)chains.attestation, chains.attestation_size), error);
-	return r ?: file_add(gpus, index, "nonce.hex", json_string_value(hex),
-			     json_string_length(hex), error);
+	r = r
+		    ?: file_add(gpus, index, "certs.pem", chains.attestation,
+				strnlen((const char *)chains.attestation, chains.attestation_size),
+				error);
+	return r
+		       ?: file_add(gpus, index, "nonce.hex", json_string_value(hex),
+				   json_string_length(hex), error);
 }
 
 int collect_gpus(const struct collect_options *options, const uint8_t nonce[COLLECT_NONCE_SIZE],
@@ -191,11 +200,12 @@ int collect_gpus(const struct collect_options *options, const uint8_t nonce[COLL
 	if (count == 0)
 		return error_set(error, -ENODEV, "NVML lists no GPU" HINT);
 	if (count > GPUS_MAX)
-		return error_set(error, -E2BIG, "NVML lists more than the limit of %d GPUs", GPUS_MAX);
+		return error_set(error, -E2BIG, "NVML lists more than the limit of %d GPUs",
+				 GPUS_MAX);
 	r = mode_check(&nvml, error);
 	for (unsigned int i = 0; r == 0 && i < count; i++) {
-		r = NVML_CALL(&nvml, error, "nvmlDeviceGetHandleByIndex_v2", (unsigned int, void **),
-			      i, &device);
+		r = NVML_CALL(&nvml, error, "nvmlDeviceGetHandleByIndex_v2",
+			      (unsigned int, void **), i, &device);
 		r = r ?: labels_add(&nvml, device, i, gpus, error);
 		r = r ?: report_add(&nvml, device, i, nonce, gpus, error);
 	}
@@ -212,8 +222,9 @@ int collect_gpus_ready(const struct collect_options *options, struct error *erro
 		return 0;
 	r = nvml_start(&nvml, error);
 	/* Anybody may ask, but only root may set it. */
-	r = r ?: NVML_CALL(&nvml, error, "nvmlSystemGetConfComputeGpusReadyState", (unsigned int *),
-			   &ready);
+	r = r
+		    ?: NVML_CALL(&nvml, error, "nvmlSystemGetConfComputeGpusReadyState",
+				 (unsigned int *), &ready);
 	if (r < 0 || ready)
 		return r;
 	return NVML_CALL(&nvml, error, "nvmlSystemSetConfComputeGpusReadyState", (unsigned int), 1);

@@ -90,7 +90,8 @@ static int tpm_open(struct tpm *tpm, const char *tcti, struct error *error)
 		return error_set(error, -EINVAL, "--tpm names no TPM");
 	tpm->loaded = *path != '/';
 	if (!tpm->loaded && access(path, R_OK | W_OK) < 0)
-		return error_set(error, -errno, "cannot open the TPM %s for the guard's PCR: %m", path);
+		return error_set(error, -errno, "cannot open the TPM %s for the guard's PCR: %m",
+				 path);
 	rc = tpm->loaded ? Tss2_TctiLdr_Initialize(tcti, &tpm->tcti) : device_open(tpm, path);
 	rc = rc ?: Esys_Initialize(&tpm->esys, tpm->tcti, NULL);
 	return rc ? error_set(error, -EIO, "cannot open the TPM %s for the guard's PCR: %s", tcti,
@@ -105,7 +106,8 @@ static int key_add(const TPMS_ECC_POINT *point, struct evidence *cpu, struct err
 	CLEANUP(EVP_PKEY_freep) EVP_PKEY *key = NULL;
 	uint8_t octets[1 + 2 * COORDINATE_SIZE] = { 0x04 };
 	OSSL_PARAM parameters[] = { OSSL_PARAM_construct_utf8_string("group", "P-256", 0),
-				    OSSL_PARAM_construct_octet_string("pub", octets, sizeof(octets)),
+				    OSSL_PARAM_construct_octet_string("pub", octets,
+								      sizeof(octets)),
 				    OSSL_PARAM_construct_end() };
 	char *text;
 	long len;
@@ -132,9 +134,10 @@ static int key_make(struct tpm *tpm, struct evidence *cpu, struct error *error)
 					&key, &public, NULL, NULL, NULL);
 
 	if (rc)
-		return error_set(error, -EIO,
-				 "the TPM made no attestation key (its endorsement hierarchy must have no password): %s",
-				 Tss2_RC_Decode(rc));
+		return error_set(
+			error, -EIO,
+			"the TPM made no attestation key (its endorsement hierarchy must have no password): %s",
+			Tss2_RC_Decode(rc));
 	tpm->key = key;
 	return key_add(&public->publicArea.unique.ecc, cpu, error);
 }
@@ -153,8 +156,8 @@ static int quote_add(const struct tpm *tpm, unsigned int pcr, const uint8_t *rep
 	selection.pcrSelections[0].pcrSelect[pcr / 8] = 1U << pcr % 8;
 	SHA256(report_data, COLLECT_REPORT_DATA_SIZE, challenge.buffer);
 	rc = Esys_Quote(tpm->esys, tpm->key, ESYS_TR_PASSWORD, ESYS_TR_NONE, ESYS_TR_NONE,
-			&challenge, &(TPMT_SIG_SCHEME){ .scheme = TPM2_ALG_NULL }, &selection, &quote,
-			&signature);
+			&challenge, &(TPMT_SIG_SCHEME){ .scheme = TPM2_ALG_NULL }, &selection,
+			&quote, &signature);
 	rc = rc ?: Tss2_MU_TPMT_SIGNATURE_Marshal(signature, packed, sizeof(packed), &len);
 	if (rc)
 		return error_set(error, -EIO, "the TPM gave no quote of PCR %u: %s", pcr,

@@ -112,9 +112,10 @@ static int entry_make(struct entry *entry, const char *folder, struct error *err
 	else if (name && strcmp(name, "tdx_guest") == 0)
 		entry->tee = "tdx";
 	else
-		return error_set(error, -EOPNOTSUPP,
-				 "the provider \"%s\" is not supported, only sev_guest and tdx_guest",
-				 name ?: "");
+		return error_set(
+			error, -EOPNOTSUPP,
+			"the provider \"%s\" is not supported, only sev_guest and tdx_guest",
+			name ?: "");
 	return 0;
 }
 
@@ -153,9 +154,10 @@ static int entry_report(const struct entry *entry, const uint8_t *report_data, s
 		r = entry_read(entry, "auxblob", EVIDENCE_FILE_SIZE_MAX, table, error);
 	r = r ?: entry_number(entry, "generation", &after, error);
 	if (r == 0 && after - before != writes)
-		return error_set(error, -EBUSY,
-				 "the generation of %s rose by %lu and not by %lu, so the report may answer another process's request",
-				 entry->path, after - before, writes);
+		return error_set(
+			error, -EBUSY,
+			"the generation of %s rose by %lu and not by %lu, so the report may answer another process's request",
+			entry->path, after - before, writes);
 	return r;
 }
 
@@ -205,5 +207,6 @@ int tsm_collect(const char *folder, const uint8_t report_data[COLLECT_REPORT_DAT
 	if (strcmp(entry.tee, "snp") == 0)
 		return collect_add(cpu, "report.bin", report.data, report.len, error)
 			       ?: table_add(table, cpu, error);
-	return collect_add(cpu, "quote.bin", report.data, report.len, error) ?: ccel_add(cpu, error);
+	return collect_add(cpu, "quote.bin", report.data, report.len, error)
+		       ?: ccel_add(cpu, error);
 }

@@ -20,8 +20,8 @@ DEFINE_CLEANUP(struct kbs_client *, kbs_client_free)
 #define cleanup_kbs_client CLEANUP(kbs_client_freep)
 
 /*
- * Starts a new session with a new key: gets a challenge, collects evidence and sends it. The session
- * remains after a refusal, for kbs_client_request().
+ * Starts a new session with a new key: gets a challenge, collects evidence and sends it. The
+ * session remains after a refusal, for kbs_client_request().
  */
 int kbs_client_attest(struct kbs_client *client, struct error *error);
 

@@ -3,7 +3,8 @@
 
 #include "attest/evidence/bytes.h"
 
-/* The object of a 200 reply. Any other is an error as client.h describes, with the words escaped. */
+/* The object of a 200 reply. Any other is an error as client.h describes, with the words escaped.
+ */
 int reply_parse(int status, struct bytes body, json_t **ret, struct error *error);
 
 /* The nonce of a reply to /kbs/v0/auth, which owns it. */

@@ -120,7 +120,8 @@ static bool array_decode(const json_t *array, uint8_t *to, size_t len)
 static json_t *fields_encode(const struct field *fields, const uint8_t *base, const uint8_t *report)
 {
 	const bool turin = report[FAMILY_OFFSET] >= FAMILY_TURIN;
-	cleanup_json json_t *object = fields == tcb_milan ? json_pack("{sn}", "fmc") : json_object();
+	cleanup_json json_t *object =
+		fields == tcb_milan ? json_pack("{sn}", "fmc") : json_object();
 
 	for (const struct field *field = fields; field->name; field++) {
 		const uint8_t *at = base + field->offset;
@@ -257,8 +258,8 @@ int snp_json_decode(const json_t *primary, struct evidence *cpu, struct error *e
 	const json_t *list = json_object_get(primary, "cert_chain");
 	CLEANUP(certs_done) struct certs certs = {};
 	uint8_t report[REPORT_SIZE] = {};
-	const char *wrong =
-		fields_decode(report_fields, json_object_get(primary, "attestation_report"), report);
+	const char *wrong = fields_decode(report_fields,
+					  json_object_get(primary, "attestation_report"), report);
 	int r;
 
 	if (wrong)

@@ -51,7 +51,8 @@ static int url_parse(const char *text, struct net_url *url, struct error *error)
 		return error_set(error, -EINVAL, "--broker: %s", cause.text);
 	/* Nothing else authenticates the broker: anybody can encrypt a key to the client's. */
 	if (!url->http || !url->tls || strchr(url->path, '?'))
-		return error_set(error, -EINVAL, "--broker must be an https:// URL without a query");
+		return error_set(error, -EINVAL,
+				 "--broker must be an https:// URL without a query");
 	for (len = strlen(url->path); len && url->path[len - 1] == '/';)
 		url->path[--len] = '\0';
 	return 0;
@@ -231,10 +232,12 @@ static int failure_explain(const struct transport *transport, CURLcode code, str
 				 "the reply of the broker %s is larger than the limit of %d bytes",
 				 broker, TRANSPORT_REPLY_MAX);
 	if (code == CURLE_PEER_FAILED_VERIFICATION)
-		return error_set(error, -EKEYREJECTED, "the broker %s is not trusted (see --ca): %s",
-				 broker, json_string_value(cause) ?: "");
+		return error_set(error, -EKEYREJECTED,
+				 "the broker %s is not trusted (see --ca): %s", broker,
+				 json_string_value(cause) ?: "");
 	return error_set(error, code == CURLE_OPERATION_TIMEDOUT ? -ETIMEDOUT : -ECONNREFUSED,
-			 "no answer from the broker %s: %s", broker, json_string_value(cause) ?: "");
+			 "no answer from the broker %s: %s", broker,
+			 json_string_value(cause) ?: "");
 }
 
 int transport_request(struct transport *transport, const char *path, const char *bearer_token,

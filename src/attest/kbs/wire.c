@@ -5,7 +5,8 @@
 
 #include "attest/kbs/snp_json.h"
 
-/* The protocol has no place for the guard's files, and Trustee ignores a member it does not know. */
+/* The protocol has no place for the guard's files, and Trustee ignores a member it does not know.
+ */
 #define PRIVATE_MEMBER "gpuguard"
 #define PRIVATE_VERSION 1
 #define SWITCH_ARCH "LS10"
@@ -134,8 +135,9 @@ static int private_decode(const json_t *files, bool with_report, struct evidence
 				 PRIVATE_VERSION);
 	for (size_t i = 0; r == 0 && i < ARRAY_SIZE(guard_files); i++)
 		r = optional_decode(files, guard_files[i], cpu, guard_files[i], error);
-	return r == 0 && with_report ? optional_decode(files, "report.bin", cpu, "report.bin", error)
-				     : r;
+	return r == 0 && with_report
+		       ? optional_decode(files, "report.bin", cpu, "report.bin", error)
+		       : r;
 }
 
 static int tee_refuse(struct error *error)
@@ -209,15 +211,16 @@ static int devices_encode(const struct evidence *gpus, bool is_switch, json_t *l
 	     i++)
 		r |= json_array_append_new(
 			list,
-			json_pack("{so so so so}", "arch",
-				  label_encode(gpus, device_file(is_switch, i, "arch.txt").name,
-					       is_switch ? SWITCH_ARCH : "HOPPER"),
-				  "uuid",
-				  label_encode(gpus, device_file(is_switch, i, "uuid.txt").name, ""),
-				  "evidence",
-				  file_encode(gpus, device_file(is_switch, i, "report.bin").name),
-				  "certificate",
-				  file_encode(gpus, device_file(is_switch, i, "certs.pem").name)));
+			json_pack(
+				"{so so so so}", "arch",
+				label_encode(gpus, device_file(is_switch, i, "arch.txt").name,
+					     is_switch ? SWITCH_ARCH : "HOPPER"),
+				"uuid",
+				label_encode(gpus, device_file(is_switch, i, "uuid.txt").name, ""),
+				"evidence",
+				file_encode(gpus, device_file(is_switch, i, "report.bin").name),
+				"certificate",
+				file_encode(gpus, device_file(is_switch, i, "certs.pem").name)));
 	return r;
 }
 
@@ -250,7 +253,8 @@ static int device_decode(const json_t *device, size_t counts[2], struct evidence
 int wire_gpus_decode(const char *additional, struct evidence *gpus, struct error *error)
 {
 	cleanup_json json_t *all = json_loads(additional, JSON_REJECT_DUPLICATES, NULL);
-	const json_t *list = json_object_get(json_object_get(all, "nvidia"), "device_evidence_list");
+	const json_t *list =
+		json_object_get(json_object_get(all, "nvidia"), "device_evidence_list");
 	size_t counts[2] = {};
 	int r = 0;
 
@@ -273,7 +277,8 @@ int wire_attestation_decode(const char *tee, const char *nonce, const json_t *bo
 {
 	const json_t *runtime = json_object_get(body, "runtime-data");
 	const json_t *evidence = json_object_get(body, "tee-evidence");
-	const char *additional = json_string_value(json_object_get(evidence, "additional_evidence"));
+	const char *additional =
+		json_string_value(json_object_get(evidence, "additional_evidence"));
 	cleanup_wire_attestation struct wire_attestation own = {};
 	int r;
 
@@ -283,7 +288,8 @@ int wire_attestation_decode(const char *tee, const char *nonce, const json_t *bo
 		return error_set(error, -ESTALE, "the nonce is not this session's challenge");
 	own.key = key_reduce(json_object_get(runtime, "tee-pubkey"));
 	if (!own.key)
-		return error_set(error, -EBADMSG, "runtime-data.tee-pubkey is not an EC or RSA key");
+		return error_set(error, -EBADMSG,
+				 "runtime-data.tee-pubkey is not an EC or RSA key");
 	if (!additional)
 		return error_set(error, -EBADMSG,
 				 "tee-evidence.additional_evidence is missing or not a string");

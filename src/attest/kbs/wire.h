@@ -17,12 +17,14 @@ int wire_gpu_nonce(const char *nonce, const json_t *key, uint8_t ret[WIRE_GPU_NO
 int wire_report_data(const char *nonce, const json_t *key, const char *additional,
 		     uint8_t ret[WIRE_REPORT_DATA_SIZE]);
 
-/* "primary_evidence", for the tee "snp" or "tdx". Decoding adds to the evidence, even on failure. */
+/* "primary_evidence", for the tee "snp" or "tdx". Decoding adds to the evidence, even on failure.
+ */
 int wire_cpu_encode(const char *tee, const struct evidence *cpu, json_t **ret, struct error *error);
 int wire_cpu_decode(const char *tee, const json_t *primary, struct evidence *cpu,
 		    struct error *error);
 
-/* "additional_evidence": JSON as text, or "" without devices. The files are gpu0/..., switch0/... */
+/* "additional_evidence": JSON as text, or "" without devices. The files are gpu0/..., switch0/...
+ */
 int wire_gpus_encode(const struct evidence *gpus, char **ret, struct error *error);
 int wire_gpus_decode(const char *additional, struct evidence *gpus, struct error *error);
 

@@ -136,7 +136,12 @@ class Session:
         with tempfile.TemporaryDirectory() as folder:
             self.collect(folder, digest(self.runtime)[:32])
             devices = [
-                {"arch": "HOPPER", "uuid": "", "evidence": b64(gpu / "report.bin"), "certificate": b64(gpu / "certs.pem")}
+                {
+                    "arch": "HOPPER",
+                    "uuid": "",
+                    "evidence": b64(gpu / "report.bin"),
+                    "certificate": b64(gpu / "certs.pem"),
+                }
                 for gpu in sorted(Path(folder, "nvidia").iterdir())
             ]
         return json.dumps({"nvidia": {"device_evidence_list": devices}})

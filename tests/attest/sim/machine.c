@@ -77,7 +77,8 @@ void machine_sign(const char *folder, const uint8_t *data, size_t len, int size,
 	size_t der_len = sizeof(der);
 	ECDSA_SIG *signature;
 
-	if (!EVP_DigestSignInit(context, NULL, size == 32 ? EVP_sha256() : EVP_sha384(), NULL, key) ||
+	if (!EVP_DigestSignInit(context, NULL, size == 32 ? EVP_sha256() : EVP_sha384(), NULL,
+				key) ||
 	    !EVP_DigestSign(context, der, &der_len, data, len))
 		machine_fail("cannot sign");
 	signature = d2i_ECDSA_SIG(NULL, &at, (long)der_len);

@@ -47,7 +47,8 @@ static const char *path_move(const char *path, char moved[PATH_MAX])
 		const size_t len = strlen(moves[i][0]);
 
 		if (strncmp(path, moves[i][0], len) == 0) {
-			snprintf(moved, PATH_MAX, "%s/%s%s", getenv("SIM"), moves[i][1], path + len);
+			snprintf(moved, PATH_MAX, "%s/%s%s", getenv("SIM"), moves[i][1],
+				 path + len);
 			return moved;
 		}
 	}
