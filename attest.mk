@@ -19,6 +19,10 @@ $(B)/obj/libshared.a: $(ATTEST_SHARED:%.c=$(B)/obj/%.o)
 $(B)/gpuguard-attest: $(ATTEST_SOURCES:%.c=$(B)/obj/%.o) $(B)/obj/libshared.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(ATTEST_LIBS)
 
+.PHONY: bench-unseal
+bench-unseal: $(B)/gpuguard-attest
+	@bench/unseal
+
 # What the end-to-end tests in tests/attest need, apart from the program.
 ATTEST_TOOLS :=
 ATTEST_TOOLS += $(B)/sim/tsm.so $(B)/sim/libnvidia-ml.so.1

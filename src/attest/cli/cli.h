@@ -7,3 +7,6 @@ int cli_check(int argc, char **argv);
 int cli_collateral(int argc, char **argv);
 int cli_verify(int argc, char **argv);
 int cli_collect(int argc, char **argv);
+int cli_seal(int argc, char **argv);
+int cli_unseal(int argc, char **argv);
+int cli_node(int argc, char **argv);

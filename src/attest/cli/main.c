@@ -14,6 +14,19 @@ static const struct cli_command commands[] = {
 	{ "check", cli_check, "FILE", "Validate a reference policy" },
 	{ "collect", cli_collect, "DIR [--nonce HEX] " COLLECT_SYNOPSIS,
 	  "Ask this machine's CPU and GPUs for evidence" },
+	{ "seal", cli_seal,
+	  "--key ID (--store DIR | --key-file FILE) INPUT OUTPUT\n"
+	  "       [--key-version N] [--name NAME] [--force]",
+	  "Encrypt a file or a model's folder" },
+	{ "unseal", cli_unseal,
+	  "(--broker URL | --key-file FILE) INPUT OUTPUT\n"
+	  "       [--key ID] [--name NAME] [--mode MODE] [--allow-disk] [--force]\n"
+	  "       " COLLECT_BROKER_SYNOPSIS " " COLLECT_SYNOPSIS,
+	  "Attest, fetch the key, and decrypt into memory" },
+	{ "node", cli_node,
+	  "--broker URL [--interval TIME] [--token-file FILE] [--flag FILE] [--once]\n"
+	  "       " COLLECT_BROKER_SYNOPSIS " " COLLECT_SYNOPSIS,
+	  "Keep attesting this Kubernetes node to the broker" },
 };
 
 int main(int argc, char **argv)
