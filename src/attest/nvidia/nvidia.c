@@ -172,7 +172,7 @@ void nvidia_verify(const struct evidence *evidence, const struct verify_context 
 			identity_claim(device);
 		if (device->report.nonce.data)
 			report_claim(device);
-		if (!device->appraisal.authentic)
+		if (!device->appraisal.authentic || !device->report.nonce.data)
 			continue;
 		nonce_check(device, evidence, context);
 		earlier_compare(&devices, device);
