@@ -64,6 +64,9 @@ int tdx_envelope_open(struct bytes text, const char *name, struct bytes *ret_sig
 
 	if (text.len >= mark_len && memcmp(text.data, BYTE_ORDER_MARK, mark_len) == 0)
 		text = (struct bytes){ text.data + mark_len, text.len - mark_len };
+	/* jansson passes over one that follows a number. */
+	if (text.len && memchr(text.data, '\0', text.len))
+		return error_set(error, -EINVAL, "it is not valid JSON: it has a NUL byte");
 	envelope = json_loadb((const char *)text.data, text.len, JSON_REJECT_DUPLICATES, &fault);
 	if (!envelope)
 		return error_set(error, -EINVAL, "it is not valid JSON: %s", fault.text);
