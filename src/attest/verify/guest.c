@@ -123,11 +123,13 @@ static void log_check(const struct guest *guest, const struct evidence *evidence
 	}
 	if (!register_check(&log, guest, evidence, guard, appraisal))
 		return;
-	last = log.count ? &log.events[log.count - 1] : NULL;
-	claim_add(last && last->load ? last->digest : NULL, guard, log.count, appraisal);
-	if (!last)
+	if (log.count == 0) {
 		appraisal_reject(appraisal, "guard.digest", "the log shows no load of the guard");
-	else if (!last->load)
+		return;
+	}
+	last = &log.events[log.count - 1];
+	claim_add(last->load ? last->digest : NULL, guard, log.count, appraisal);
+	if (!last->load)
 		appraisal_reject(appraisal, "guard.digest", "the last event turned the guard off");
 	else
 		digest_check(last->digest, guard, appraisal);

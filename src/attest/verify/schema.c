@@ -30,13 +30,14 @@ enum key_kind {
 struct key {
 	const char *name;
 	enum key_kind kind;
-	size_t offset; /* in struct reference */
 	uint32_t max;  /* a number's, or the length in bytes */
+	size_t offset; /* in struct reference */
 	const char *const *words;
 	const struct key *keys;
 };
 
-#define KEY(name, kind, member, ...) { name, kind, offsetof(struct reference, member), __VA_ARGS__ }
+#define KEY(name, kind, member, ...) \
+	{ name, kind, .offset = offsetof(struct reference, member), __VA_ARGS__ }
 
 static const struct key snp_keys[] = {
 	KEY("measurements", KEY_HEX_LIST, snp.measurements, .max = 48),
