@@ -302,7 +302,7 @@ int wire_attestation_decode(const char *tee, const char *nonce, const json_t *bo
 	if (r < 0)
 		return r;
 	*ret = own;
-	own = (struct wire_attestation){};
+	memset(&own, 0, sizeof(own));
 	return 0;
 }
 
