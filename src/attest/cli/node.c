@@ -13,6 +13,7 @@
 #include "base/duration.h"
 #include "base/host.h"
 #include "base/text.h"
+#include "measure/measure.h"
 
 #define INTERVAL_MIN_S 0.1
 #define INTERVAL_MAX_S (24 * 3600)
@@ -42,7 +43,7 @@ static int flag_set(const char *path, struct error *error)
 	cleanup_close int fd = -EBADF;
 
 	if (folder)
-		mkdir(dirname(folder), 0755);
+		mkdir(dirname(folder), 0700);
 	fd = open(path, O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0644);
 	return fd < 0 ? error_set(error, -errno, "cannot make %s: %m", path) : 0;
 }
@@ -92,7 +93,7 @@ static int attest(struct agent *agent, struct error *outcome)
 	agent->lapse_s = json_number_value(json_object_get(answer, "lapse"));
 
 	if (json_is_true(admitted) && json_is_true(json_object_get(answer, "attested"))) {
-		if ((r = collect_gpus_ready(&agent->collect, &cause)) < 0)
+		if (collect_gpus_ready(&agent->collect, &cause) < 0)
 			error_set(outcome, 0, "%s is attested, but %s", node, cause.text);
 		else
 			error_set(outcome, 0, "%s is attested", node);
@@ -168,7 +169,7 @@ int cli_node(int argc, char **argv)
 		{},
 	};
 	struct agent agent = { .token_file = "/var/run/secrets/gpuguard-attest/token",
-			       .flag = "/run/gpuguard-measurements/attested",
+			       .flag = ATTESTED_FLAG,
 			       .interval_s = 60 };
 	bool once = false;
 	int option;

@@ -148,7 +148,7 @@ int io_next(DIR *folder, const char **ret_name)
 int io_remove(int dir, const char *name)
 {
 	cleanup_closedir DIR *folder = NULL;
-	const char *child = NULL;
+	const char *child = "";
 	int r;
 
 	if (unlinkat(dir, name, 0) == 0 || errno == ENOENT)
