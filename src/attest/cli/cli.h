@@ -10,3 +10,4 @@ int cli_collect(int argc, char **argv);
 int cli_seal(int argc, char **argv);
 int cli_unseal(int argc, char **argv);
 int cli_node(int argc, char **argv);
+int cli_broker(int argc, char **argv);

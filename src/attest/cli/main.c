@@ -1,3 +1,4 @@
+#include "attest/cli/broker.h"
 #include "attest/cli/cli.h"
 #include "attest/collect/collect.h"
 
@@ -27,6 +28,8 @@ static const struct cli_command commands[] = {
 	  "--broker URL [--interval TIME] [--token-file FILE] [--flag FILE] [--once]\n"
 	  "       " COLLECT_BROKER_SYNOPSIS " " COLLECT_SYNOPSIS,
 	  "Keep attesting this Kubernetes node to the broker" },
+	{ "broker", cli_broker, BROKER_SYNOPSIS,
+	  "Keep keys, and release them to machines that attest" },
 };
 
 int main(int argc, char **argv)
