@@ -21,7 +21,7 @@ SKELETON := $(B)/gen/guard.skel.h
 COMMANDS := $(B)/gen/commands.inc
 DEPS := $(B)/.deps
 
-.PHONY: all demo bench clean
+.PHONY: all demo demo-attest bench clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -65,5 +65,8 @@ clean:
 	rm -rf $(B)
 
 include attest.mk tests/tests.mk
+
+demo-attest: all $(ATTEST_TOOLS)
+	@demo/attest.sh
 
 -include $(shell find $(B) -name '*.d' 2>/dev/null)

@@ -63,6 +63,39 @@ listen:
   address: 127.0.0.1 # 0.0.0.0 or :: lets a Prometheus elsewhere scrape it
   port: 9464
 
+# For confidential nodes. See docs/attestation.md.
+attestation:
+  measure: "" # rtmr3, pcr8 to pcr15, or launch. Every node of the daemon must have that
+  # The agent that keeps attesting a node.
+  node:
+    enabled: false
+    brokerUrl: "" # this release's broker
+    ca: "" # the broker's CA, in PEM
+    interval: 1m
+    nodeSelector:
+      node-restriction.kubernetes.io/gpuguard-attest: "true"
+    extraArgs: []
+    extraEnv: []
+  broker:
+    enabled: false
+    tlsSecret: "" # with tls.crt and tls.key, for RELEASE-broker.NAMESPACE.svc
+    nodePolicy: "" # the text of a reference policy. The running broker reloads it
+    taint: false # lift and restore gpuguard.io/unattested on the nodes that have the label above
+    lapse: 5m
+    grace: 10m
+    maxTainted: 10%
+    refreshCollateral: true # hourly, from the vendors, for the folders in /data/evidence
+    storage: {size: 1Gi, className: "", existingClaim: ""}
+    initArgs: [] # for `broker init`, such as another PKCS#11 token
+    extraArgs: []
+    extraVolumes: []
+    extraVolumeMounts: []
+    nodeSelector:
+      kubernetes.io/os: linux
+    tolerations: []
+    resources:
+      requests: {cpu: 50m, memory: 128Mi}
+
 # For the Prometheus Operator and for Grafana's sidecar.
 monitoring:
   podMonitor: false

@@ -3,10 +3,19 @@
 {{- $name | trunc 53 | trimSuffix "-" -}}
 {{- end -}}
 
-{{- define "gpuguard.selector" -}}
+{{- define "gpuguard.brokerName" -}}
+{{ include "gpuguard.name" . }}-broker
+{{- end -}}
+
+{{/* Takes the root and a component. */}}
+{{- define "gpuguard.selectorAs" -}}
 app.kubernetes.io/name: gpuguard
-app.kubernetes.io/instance: {{ .Release.Name | quote }}
-app.kubernetes.io/component: daemon
+app.kubernetes.io/instance: {{ (first .).Release.Name | quote }}
+app.kubernetes.io/component: {{ last . }}
+{{- end -}}
+
+{{- define "gpuguard.selector" -}}
+{{ include "gpuguard.selectorAs" (list . "daemon") }}
 {{- end -}}
 
 {{- define "gpuguard.labels" -}}
@@ -21,9 +30,15 @@ name: {{ include "gpuguard.name" . }}
 labels: {{- include "gpuguard.labels" . | nindent 2 }}
 {{- end -}}
 
+{{/* Takes the root and a name. */}}
+{{- define "gpuguard.metadataAs" -}}
+namespace: {{ (first .).Release.Namespace | quote }}
+name: {{ last . }}
+labels: {{- include "gpuguard.labels" (first .) | nindent 2 }}
+{{- end -}}
+
 {{- define "gpuguard.metadata" -}}
-namespace: {{ .Release.Namespace | quote }}
-{{ include "gpuguard.clusterMetadata" . }}
+{{ include "gpuguard.metadataAs" (list . (include "gpuguard.name" .)) }}
 {{- end -}}
 
 {{/* Ends inside "labels", as the two above do. */}}
@@ -77,6 +92,9 @@ imagePullPolicy: {{ .pullPolicy }}
 - --watch-policy
 - {{ printf "--kubelet-root=%s" .Values.kubeletRoot | quote }}
 - {{ printf "--state-dir=%s" .Values.stateDir | quote }}
+{{- with .Values.attestation.measure }}
+- --measure={{ . }}
+{{- end }}
 {{- with .Values.listen }}
 - {{ printf (ternary "--listen=[%s]:%d" "--listen=%s:%d" (contains ":" .address)) .address (int .port) | quote }}
 {{- end }}

@@ -15,5 +15,9 @@ seLinuxContext: {type: RunAsAny}
 fsGroup: {type: RunAsAny}
 supplementalGroups: {type: RunAsAny}
 volumes: [configMap, downwardAPI, projected, secret]
-users: [{{ include "gpuguard.user" . | quote }}]
+users:
+  - {{ include "gpuguard.user" . | quote }}
+  {{- if .Values.attestation.node.enabled }}
+  - system:serviceaccount:{{ .Release.Namespace }}:{{ include "gpuguard.name" . | trunc 50 }}-attest-node
+  {{- end }}
 {{- end }}
