@@ -5,17 +5,18 @@ FROM ${BASE} AS build
 WORKDIR /src
 COPY scripts/install-deps scripts/
 RUN scripts/install-deps build
-COPY Makefile ./
+COPY Makefile attest.mk ./
 COPY tests/tests.mk tests/
 COPY src src
 # strip keeps the kernel programs' BTF: they are data in the program.
-RUN make -j"$(nproc)" build/gpuguard && strip build/gpuguard
+RUN make -j"$(nproc)" && strip build/gpuguard build/gpuguard-attest
 
 FROM ${BASE}
 RUN apt-get update && apt-get install -y --no-install-recommends \
-      ca-certificates libbpf1 libevent-core-2.1-7 libevent-extra-2.1-7 libevent-openssl-2.1-7 \
-      libjansson4 liblz4-1 libseccomp2 libssl3 libyaml-0-2 libzstd1 zlib1g \
+      ca-certificates libbpf1 libcurl4 libevent-core-2.1-7 libevent-extra-2.1-7 libevent-openssl-2.1-7 \
+      libjansson4 liblz4-1 libseccomp2 libsofthsm2 libssl3 libtss2-esys-3.0.2-0 libtss2-mu0 libtss2-rc0 \
+      libtss2-tcti-device0 libtss2-tctildr0 libxml2 libxmlsec1 libxmlsec1-openssl libyaml-0-2 libzstd1 zlib1g \
     && rm -rf /var/lib/apt/lists/*
-COPY --from=build /src/build/gpuguard /usr/bin/gpuguard
+COPY --from=build /src/build/gpuguard /src/build/gpuguard-attest /usr/bin/
 ENTRYPOINT ["/usr/bin/gpuguard"]
 CMD ["run"]

@@ -40,7 +40,7 @@ check "promtool accepts the dashboard's queries" promtool check rules --lint=non
 same 'both use only documented metrics' "$(grep -oh 'gpuguard_[a-z_]*' "$CHART"/files/* | sort -u |
 	grep -vxFf <(grep -o 'gpuguard_[a-z_]*' docs/outputs.md))" ''
 
-same "the Containerfile installs the program's libraries" \
+same "the Containerfile installs the programs' libraries, and SoftHSM2" \
 	"$(sed -n '/apt-get install/,/rm -rf/p' Containerfile | grep -oE '\b(lib[a-z]|zlib)[^ ]*' | sort)" \
-	"$(readelf -d build/gpuguard | sed -n 's|.*NEEDED.*\[\(.*\)\]|*-linux-gnu/\1|p' | xargs dpkg -S |
-		cut -d: -f1 | grep -vx libc6 | sort -u)"
+	"$(readelf -d build/gpuguard{,-attest} | sed -n 's|.*NEEDED.*\[\(.*\)\]|*-linux-gnu/\1|p' | xargs dpkg -S |
+		cut -d: -f1 | sed 's/^libc6$/libsofthsm2/' | sort -u)"
