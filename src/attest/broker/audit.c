@@ -20,8 +20,8 @@ json_t *audit_record(const char *event, const char *decision, json_t *details)
 	clock_gettime(CLOCK_REALTIME, &now);
 	strftime(seconds, sizeof(seconds), "%FT%T", gmtime_r(&now.tv_sec, &utc));
 	record = json_pack("{si so ss ss}", "schema", AUDIT_SCHEMA, "time",
-			   json_sprintf("%s.%03ldZ", seconds, now.tv_nsec / 1000000), "event", event,
-			   "decision", decision);
+			   json_sprintf("%s.%03ldZ", seconds, now.tv_nsec / 1000000), "event",
+			   event, "decision", decision);
 	json_object_update_missing(record, taken);
 	return record;
 }

@@ -77,8 +77,8 @@ int broker_audit(struct broker *broker, const struct broker_request *request, co
 		event, decision,
 		json_pack("{ss ss* ss* ss*}", "environment",
 			  broker->store->test ? "test" : "production", "peer",
-			  request ? request->address : NULL, "session", session ? session->id : NULL,
-			  "tee", session ? session->tee : NULL));
+			  request ? request->address : NULL, "session",
+			  session ? session->id : NULL, "tee", session ? session->tee : NULL));
 	struct error error;
 	int r;
 
@@ -128,8 +128,9 @@ void request_health(struct broker_request *request)
 	const bool token = keystore_connect(store, false, &error) == 0;
 
 	request_answer(request, audit && token ? HTTP_OK : HTTP_SERVUNAVAIL,
-		       json_pack("{sb sb sb ss}", "healthy", audit && token, "audit", audit, "token",
-				 token, "environment", store->test ? "test" : "production"));
+		       json_pack("{sb sb sb ss}", "healthy", audit && token, "audit", audit,
+				 "token", token, "environment",
+				 store->test ? "test" : "production"));
 }
 
 /* Folded, or a flood would fill the log. */
@@ -137,7 +138,8 @@ static void refusals_report(struct broker *broker)
 {
 	struct peer *peer;
 
-	TAILQ_FOREACH(peer, &broker->peers.list, link) {
+	TAILQ_FOREACH(peer, &broker->peers.list, link)
+	{
 		if (peer->refused)
 			broker_audit(broker, NULL, "limit", "denied",
 				     json_pack("{ss sI}", "peer", peer->name, "count",
@@ -212,7 +214,8 @@ static int broker_prepare(struct broker *broker, struct error *error)
 		return r;
 	if (options->collateral && access(options->collateral, X_OK) < 0)
 		return error_set(error, -errno, "cannot read %s: %m", options->collateral);
-	broker->identity.certificate = identity_path(options->certificate, options->store, "tls.crt");
+	broker->identity.certificate =
+		identity_path(options->certificate, options->store, "tls.crt");
 	broker->identity.key = identity_path(options->key, options->store, "tls.key");
 	broker->events = event_base_new();
 	broker->token_key = jwk_generate();

@@ -71,8 +71,9 @@ static int pem_save(const char *store, const char *name, X509 *certificate, EVP_
 	char path[PATH_MAX], *data;
 	long len;
 
-	if (!text || !(certificate ? PEM_write_bio_X509(text, certificate)
-				   : PEM_write_bio_PrivateKey(text, key, NULL, NULL, 0, NULL, NULL)))
+	if (!text ||
+	    !(certificate ? PEM_write_bio_X509(text, certificate)
+			  : PEM_write_bio_PrivateKey(text, key, NULL, NULL, 0, NULL, NULL)))
 		return error_set(error, -ENOMEM, "cannot write %s: %m", name);
 	len = BIO_get_mem_data(text, &data);
 	return bytes_write(folder_path(path, store, name), (struct bytes){ (uint8_t *)data, len },

@@ -1,4 +1,5 @@
-/* How another module adds flags, routes and audit records to `broker serve`. One thread runs all. */
+/* How another module adds flags, routes and audit records to `broker serve`. One thread runs all.
+ */
 #pragma once
 
 #include "base/error.h"
@@ -14,7 +15,8 @@ struct reference;
 struct broker_extension {
 	/* For getopt_long(). Ends with a zeroed entry; each val is below 256. */
 	const struct option *options;
-	/* Takes a flag by its val. The value, NULL if it has none, lives for ever. Fails as usage. */
+	/* Takes a flag by its val. The value, NULL if it has none, lives for ever. Fails as usage.
+	 */
 	int (*option)(int val, const char *value, struct error *error);
 	/* After the flags, before the broker listens. Called even if no flag was given. */
 	int (*start)(struct broker *broker, struct error *error);
@@ -53,7 +55,8 @@ void broker_appraise(struct broker_request *request, const struct reference *pol
 void broker_reply(struct broker_request *request, json_t *body);
 
 /* The protocol's error, {"type": URI ending in kind, "detail": ...}. Writes no audit record. */
-void broker_refuse(struct broker_request *request, int status, const char *kind, const char *detail);
+void broker_refuse(struct broker_request *request, int status, const char *kind,
+		   const char *detail);
 
 /*
  * Appends a record durably, with "schema", "time", "event" and "decision", then "peer", "session"

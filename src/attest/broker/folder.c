@@ -107,8 +107,8 @@ int folder_lock(const char *folder, double wait_s, struct error *error)
 		if (errno != EWOULDBLOCK)
 			return error_set(error, -errno, "cannot lock %s: %m", folder);
 		if (!deadline_nap(deadline))
-			return error_set(error, -EBUSY, "another command has held %s for %g s", path,
-					 wait_s);
+			return error_set(error, -EBUSY, "another command has held %s for %g s",
+					 path, wait_s);
 	}
 	return TAKE_FD(fd);
 }

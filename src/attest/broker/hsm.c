@@ -193,10 +193,11 @@ int hsm_open(const struct hsm_options *options, struct hsm **ret, struct error *
 
 	if (!hsm)
 		return error_set(error, -ENOMEM, "cannot open the PKCS#11 token: %m");
-	if ((r = module_load(hsm, options->module, error)) < 0 ||
-	    (options->create_token && (r = token_create(hsm, options, error)) < 0) ||
+	r = module_load(hsm, options->module, error);
+	if (!hsm->call || (options->create_token && (r = token_create(hsm, options, error)) < 0) ||
 	    (r = session_open(hsm, options, CKU_USER, error)) < 0 ||
-	    (r = key_find(hsm, options, error)) < 0 || (r = key_check(hsm, options->key, error)) < 0)
+	    (r = key_find(hsm, options, error)) < 0 ||
+	    (r = key_check(hsm, options->key, error)) < 0)
 		return r;
 	ERR_clear_error();
 	*ret = TAKE_PTR(hsm);

@@ -14,7 +14,8 @@ static int fail(struct error *error, const char *path)
 						   : ERR_reason_error_string(code);
 
 	ERR_clear_error();
-	return error_set(error, -EINVAL, "cannot use %s for TLS: %s", path, cause ?: "unknown cause");
+	return error_set(error, -EINVAL, "cannot use %s for TLS: %s", path,
+			 cause ?: "unknown cause");
 }
 
 static bool has_changed(const char *path, struct stat *seen)

@@ -59,15 +59,19 @@ int keystore_unwrap(struct keystore *store, const json_t *record, uint32_t versi
 			  ret->secret, error);
 }
 
-/* Records a command that was refused, and passes its error on. */
-static int refusal_audit(const struct keystore *store, const char *event, const char *id, int r,
-			 const struct error *error)
+/*
+ * Records a command that was refused, and passes its error on. Not in the error's own words, which
+ * may quote a key that was given as a policy by mistake.
+ */
+static int refusal_audit(const struct keystore *store, const char *event, const char *id, int r)
 {
+	const char *cause =
+		r == -EPERM ? "a test policy, or an operation that is not permitted" : strerror(-r);
 	struct error ignored;
 
 	if (r < 0)
 		keystore_audit(store, event, "denied",
-			       json_pack("{ss s[o]}", "key", id, "reasons", json_line(error->text)),
+			       json_pack("{ss s[o]}", "key", id, "reasons", json_line(cause)),
 			       &ignored);
 	return r;
 }
@@ -84,7 +88,7 @@ int keystore_export(struct keystore *store, const char *id, uint32_t version, st
 		return r;
 	if ((r = record_load(store->folder, full, &record, error)) < 0 ||
 	    (r = keystore_unwrap(store, record, version, &key, error)) < 0)
-		return refusal_audit(store, "key.export", full, r, error);
+		return refusal_audit(store, "key.export", full, r);
 	r = keystore_audit(store, "key.export", "allowed",
 			   json_pack("{ss si}", "key", full, "version", (int)key.version), error);
 	if (r == 0)
@@ -96,8 +100,8 @@ int keystore_check_policy(const struct keystore *store, const struct reference *
 			  const char *name, struct error *error)
 {
 	if ((policy->test || policy->test_roots) && !store->test)
-		return error_set(error, -EPERM, "%s is a test policy, and this is a production store",
-				 name);
+		return error_set(error, -EPERM,
+				 "%s is a test policy, and this is a production store", name);
 	return 0;
 }
 
@@ -134,15 +138,17 @@ static int policy_attach(const struct keystore *store, json_t *record, const cha
 	cleanup_bytes struct bytes text = {};
 	int r;
 
-	if (file &&
-	    ((r = bytes_read(file, REFERENCE_SIZE_MAX, &text, error)) < 0 ||
-	     (r = policy_parse(store, file, (const char *)text.data, text.len, &policy, error)) < 0))
+	if (file && ((r = bytes_read(file, REFERENCE_SIZE_MAX, &text, error)) < 0 ||
+		     (r = policy_parse(store, file, (const char *)text.data, text.len, &policy,
+				       error)) < 0))
 		return r;
 	if (policy && policy->nonce.data)
 		return error_set(error, -EINVAL,
-				 "%s sets a nonce, but the broker makes one for each session", file);
+				 "%s sets a nonce, but the broker makes one for each session",
+				 file);
 	if (policy && !reference_pins(policy, "snp") && !reference_pins(policy, "tdx"))
-		log_line("warning: %s pins no launch measurement, so it denies every machine", file);
+		log_line("warning: %s pins no launch measurement, so it denies every machine",
+			 file);
 	if ((text.data && memchr(text.data, 0, text.len)) ||
 	    json_object_set_new(record, "policy",
 				file ? json_string((const char *)text.data) : json_null()))
@@ -178,12 +184,12 @@ static int version_append(struct keystore *store, json_t *record, const uint8_t 
 	if (!secret && RAND_priv_bytes(made.secret, KEY_SIZE) <= 0)
 		return error_set(error, -EIO, "cannot make a key: no random numbers");
 	if ((r = keystore_connect(store, false, error)) < 0 ||
-	    (r = hsm_wrap(store->hsm, binding_of(binding, store, id, version), secret ?: made.secret,
-			  wrapped, error)) < 0)
+	    (r = hsm_wrap(store->hsm, binding_of(binding, store, id, version),
+			  secret ?: made.secret, wrapped, error)) < 0)
 		return r;
-	if (json_array_append_new(versions, json_pack("{so so}", "created", now_text(), "wrapped",
-						      bytes_encode(wrapped, sizeof(wrapped),
-								   ENCODING_BASE64))))
+	if (json_array_append_new(
+		    versions, json_pack("{so so}", "created", now_text(), "wrapped",
+					bytes_encode(wrapped, sizeof(wrapped), ENCODING_BASE64))))
 		return error_set(error, -ENOMEM, "cannot store the key: %m");
 	json_object_set_new(details, "version", json_integer(version));
 	return version;
@@ -237,7 +243,7 @@ static int change_finish(struct change *change, int r, struct error *error)
 
 	if (r >= 0 && (saved = change_audit(change, error)) == 0)
 		saved = record_save(change->store->folder, change->record, error);
-	return refusal_audit(change->store, change->event, change->id, saved < 0 ? saved : r, error);
+	return refusal_audit(change->store, change->event, change->id, saved < 0 ? saved : r);
 }
 
 int keystore_add(struct keystore *store, const char *id, const uint8_t *secret,
@@ -302,7 +308,7 @@ int keystore_revoke(struct keystore *store, const char *id, uint32_t version, st
 	if ((r = change_begin(&change, false, error)) < 0 ||
 	    (r = versions_erase(&change, version, error)) < 0 ||
 	    (r = record_save(store->folder, change.record, error)) < 0)
-		return refusal_audit(store, change.event, id, r, error);
+		return refusal_audit(store, change.event, id, r);
 	if ((r = change_audit(&change, &cause)) < 0)
 		return error_set(error, r, "the key is revoked, but %s", cause.text);
 	return 0;

@@ -8,7 +8,7 @@
 
 #define KEY_SIZE 32
 #define KEY_ID_PART_MAX 64
-#define KEY_ID_SIZE (3 * (KEY_ID_PART_MAX + 1))
+#define KEY_ID_SIZE (3UL * (KEY_ID_PART_MAX + 1))
 #define KEY_VERSIONS_MAX 1000
 
 /*

@@ -45,6 +45,8 @@ static void connection_forget(struct connection *connection)
 
 static void connection_cut(struct connection *connection)
 {
+	if (!connection->peer)
+		return;
 	connection->peer->refused++;
 	connection_forget(connection);
 	shutdown(connection->fd, SHUT_RDWR);
@@ -77,7 +79,8 @@ static void connections_evict(struct broker *broker)
 	const struct peer *peer = peer_greediest(&broker->peers, HOLD_CONNECTIONS);
 	struct connection *connection;
 
-	TAILQ_FOREACH(connection, &broker->connections, link) {
+	TAILQ_FOREACH(connection, &broker->connections, link)
+	{
 		if (connection->peer == peer) {
 			connection_cut(connection);
 			return;
@@ -121,7 +124,7 @@ static void on_input(struct evbuffer *input, const struct evbuffer_cb_info *chan
 	struct connection *connection = context;
 	const size_t size_max = connection->broker->options.body_max + 4UL * HEADERS_SIZE_MAX;
 
-	if (change->n_added && connection->peer && evbuffer_get_length(input) > size_max)
+	if (change->n_added && evbuffer_get_length(input) > size_max)
 		connection_cut(connection);
 }
 
@@ -170,7 +173,8 @@ static void request_serve(struct connection *connection, struct broker_request *
 	memcpy(request->address, connection->address, sizeof(request->address));
 
 	/* A probe may share its address with a busy client. It pays with a connection instead. */
-	if (health || !peer_admit(&broker->peers, peer, ALLOW_REQUESTS, clock_ns(CLOCK_MONOTONIC))) {
+	if (health ||
+	    !peer_admit(&broker->peers, peer, ALLOW_REQUESTS, clock_ns(CLOCK_MONOTONIC))) {
 		struct evkeyvalq *headers = evhttp_request_get_output_headers(request->http);
 
 		evhttp_add_header(headers, "Connection", "close");
@@ -260,10 +264,10 @@ int listener_start(struct broker *broker, struct error *error)
 	broker->http = evhttp_new(broker->events);
 	if (!broker->http || connection_index < 0)
 		return error_set(error, -ENOMEM, "cannot listen: %m");
-	broker->listener = evconnlistener_new_bind(
-		broker->events, NULL, NULL,
-		LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE, BACKLOG,
-		address->ai_addr, address->ai_addrlen);
+	broker->listener = evconnlistener_new_bind(broker->events, NULL, NULL,
+						   LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC |
+							   LEV_OPT_REUSEABLE,
+						   BACKLOG, address->ai_addr, address->ai_addrlen);
 	if (!broker->listener)
 		return error_set(error, -errno, "cannot listen on %s port %s: %m", options->address,
 				 port);

@@ -46,7 +46,8 @@ static void idle_forget(struct peers *peers)
 	static const size_t nothing[HOLDING_COUNT];
 	struct peer *peer;
 
-	TAILQ_FOREACH(peer, &peers->list, link) {
+	TAILQ_FOREACH(peer, &peers->list, link)
+	{
 		if (memcmp(peer->held, nothing, sizeof(nothing)) != 0)
 			continue;
 		tdelete(peer, &peers->tree, network_compare);
@@ -126,7 +127,7 @@ struct peer *peer_greediest(const struct peers *peers, enum holding what)
 	struct peer *peer, *most = NULL;
 
 	TAILQ_FOREACH(peer, &peers->list, link)
-		if (!most || peer->held[what] > most->held[what])
-			most = peer;
+	if (!most || peer->held[what] > most->held[what])
+		most = peer;
 	return most;
 }

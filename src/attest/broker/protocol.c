@@ -50,7 +50,8 @@ static const char *auth_problem(const json_t *body)
 	bool agreed = json_array_size(hashes) == 0;
 
 	for (size_t i = 0; i < json_array_size(hashes); i++)
-		agreed |= strcasecmp(json_string_value(json_array_get(hashes, i)) ?: "", "sha384") == 0;
+		agreed |= strcasecmp(json_string_value(json_array_get(hashes, i)) ?: "",
+				     "sha384") == 0;
 	if (strcmp(json_text_at(body, "version"), WIRE_VERSION) != 0)
 		return "the protocol's version must be " WIRE_VERSION;
 	if (strcmp(tee, "snp") != 0 && strcmp(tee, "tdx") != 0)
@@ -70,12 +71,12 @@ static void protocol_auth(struct broker_request *request)
 		request_deny(request, "auth", NULL, 401, "InvalidRequest", problem);
 		return;
 	}
-	request->session =
-		session_hold(session_new(&broker->sessions, request->peer,
-					 json_text_at(request->body, "tee"),
-					 deadline_after(options->challenge_s), cookie));
+	request->session = session_hold(session_new(&broker->sessions, request->peer,
+						    json_text_at(request->body, "tee"),
+						    deadline_after(options->challenge_s), cookie));
 	if (!request->session) {
-		broker_refuse(request, HTTP_SERVUNAVAIL, "Unavailable", "the broker is out of memory");
+		broker_refuse(request, HTTP_SERVUNAVAIL, "Unavailable",
+			      "the broker is out of memory");
 		return;
 	}
 	snprintf(header, sizeof(header),
@@ -103,7 +104,8 @@ static void post_serve(struct broker_request *request, const char *path)
 	struct session *session = request->session = session_hold(session_find(request, false));
 
 	if (!auth && !attest && !route) {
-		broker_refuse(request, HTTP_NOTFOUND, "InvalidRequestPath", "there is no such path");
+		broker_refuse(request, HTTP_NOTFOUND, "InvalidRequestPath",
+			      "there is no such path");
 	} else if (!auth && !session) {
 		request_deny(request, event, NULL, 401, "InvalidCookie",
 			     "the session is unknown or has expired");
@@ -138,6 +140,7 @@ void protocol_serve(struct broker_request *request)
 		protocol_resource(request, path + strlen(RESOURCE_PREFIX),
 				  evhttp_uri_get_query(uri) ?: "");
 	} else {
-		broker_refuse(request, HTTP_NOTFOUND, "InvalidRequestPath", "there is no such path");
+		broker_refuse(request, HTTP_NOTFOUND, "InvalidRequestPath",
+			      "there is no such path");
 	}
 }

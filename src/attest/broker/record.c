@@ -39,10 +39,11 @@ int key_id_parse(const char *text, char ret[static KEY_ID_SIZE], struct error *e
 		if (*at != '/')
 			break;
 	}
-	return error_set(error, -EINVAL,
-			 "a key's id is NAME or REPOSITORY/TYPE/TAG, each a letter or digit and then "
-			 "up to %d letters, digits, '.', '_' or '-'",
-			 KEY_ID_PART_MAX - 1);
+	return error_set(
+		error, -EINVAL,
+		"a key's id is NAME or REPOSITORY/TYPE/TAG, each a letter or digit and then "
+		"up to %d letters, digits, '.', '_' or '-'",
+		KEY_ID_PART_MAX - 1);
 }
 
 uint32_t record_version_parse(const char *text)
@@ -88,8 +89,8 @@ int record_parse(const char *id, struct bytes text, json_t **ret, struct error *
 
 	if (format && format != RECORD_FORMAT)
 		return error_set(error, -EPROTONOSUPPORT,
-				 "the file of key %s has format %lld, and this release reads %d", id,
-				 format, RECORD_FORMAT);
+				 "the file of key %s has format %lld, and this release reads %d",
+				 id, format, RECORD_FORMAT);
 	if (!format || !is_sound(id, record))
 		return error_set(error, -EBADMSG, "the file of key %s is damaged", id);
 	*ret = TAKE_PTR(record);

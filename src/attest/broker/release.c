@@ -1,6 +1,7 @@
 /*
  * The two decisions. Attesting proves only that real hardware answered this challenge for this key.
- * Whether that machine may have a key is decided at each release, by that key's policy of the moment.
+ * Whether that machine may have a key is decided at each release, by that key's policy of the
+ * moment.
  */
 #include <string.h>
 

@@ -33,9 +33,11 @@ static bool random_text(char *text, size_t size, enum encoding encoding)
 	return true;
 }
 
-void sessions_init(struct sessions *sessions, struct peers *peers, size_t count_max, size_t size_max)
+void sessions_init(struct sessions *sessions, struct peers *peers, size_t count_max,
+		   size_t size_max)
 {
-	*sessions = (struct sessions){ .peers = peers, .count_max = count_max, .size_max = size_max };
+	*sessions =
+		(struct sessions){ .peers = peers, .count_max = count_max, .size_max = size_max };
 	TAILQ_INIT(&sessions->list);
 }
 
@@ -83,7 +85,8 @@ static void sessions_evict(struct sessions *sessions, enum holding what)
 	struct peer *peer = peer_greediest(sessions->peers, what);
 	struct session *session, *chosen = NULL;
 
-	TAILQ_FOREACH(session, &sessions->list, link) {
+	TAILQ_FOREACH(session, &sessions->list, link)
+	{
 		if (session->peer != peer || (what == HOLD_BYTES && !session->size))
 			continue;
 		if (session->state == SESSION_SPENT || session->state == SESSION_REJECTED) {
@@ -130,8 +133,8 @@ static size_t evidence_size(const struct evidence *evidence)
 
 void session_weigh(struct sessions *sessions, struct session *session)
 {
-	session->size =
-		evidence_size(&session->attestation.cpu) + evidence_size(&session->attestation.gpus);
+	session->size = evidence_size(&session->attestation.cpu) +
+			evidence_size(&session->attestation.gpus);
 	session->peer->held[HOLD_BYTES] += session->size;
 	sessions->size += session->size;
 	while (sessions->size > sessions->size_max)

@@ -55,7 +55,8 @@ void session_weigh(struct sessions *sessions, struct session *session);
 
 /* NULL if it is unknown or has expired. */
 struct session *session_by_id(const struct sessions *sessions, const char *id, int64_t now);
-struct session *session_by_cookies(const struct sessions *sessions, const char *header, int64_t now);
+struct session *session_by_cookies(const struct sessions *sessions, const char *header,
+				   int64_t now);
 
 /* A reference keeps the memory of a session that ends. */
 struct session *session_hold(struct session *session);

@@ -68,7 +68,8 @@ static int copy_claim(struct softhsm *softhsm, const char *store, struct error *
 static int configuration_write(const struct softhsm *softhsm, struct error *error)
 {
 	char path[PATH_MAX];
-	cleanup_fclose FILE *file = fopen(folder_path(path, softhsm->folder, "softhsm2.conf"), "we");
+	cleanup_fclose FILE *file =
+		fopen(folder_path(path, softhsm->folder, "softhsm2.conf"), "we");
 
 	if (!file ||
 	    fprintf(file,

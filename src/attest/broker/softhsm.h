@@ -1,6 +1,6 @@
 /*
- * The SoftHSM2 token inside a store. SoftHSM2 rewrites its files in place, even to log in, so a kill
- * could destroy the token and with it every key. Each process therefore works on a copy in
+ * The SoftHSM2 token inside a store. SoftHSM2 rewrites its files in place, even to log in, so a
+ * kill could destroy the token and with it every key. Each process therefore works on a copy in
  * STORE/work, and STORE/token is written once.
  */
 #pragma once

@@ -31,7 +31,8 @@ static int settings_load(struct keystore *store, struct error *error)
 				 store->folder);
 	if (r < 0)
 		return r;
-	store->settings = json_loadb((const char *)text.data, text.len, JSON_REJECT_DUPLICATES, NULL);
+	store->settings =
+		json_loadb((const char *)text.data, text.len, JSON_REJECT_DUPLICATES, NULL);
 	format = json_integer_value(json_object_get(store->settings, "format"));
 	if (format && format != KEYSTORE_FORMAT)
 		return error_set(error, -EPROTONOSUPPORT,
@@ -98,8 +99,9 @@ int keystore_connect(struct keystore *store, bool create, struct error *error)
 		return 0;
 	/* A token locks itself after a few tries. */
 	if (store->pin_refused)
-		return error_set(error, -EKEYREJECTED,
-				 "the token refused the PIN, which is not tried again until a restart");
+		return error_set(
+			error, -EKEYREJECTED,
+			"the token refused the PIN, which is not tried again until a restart");
 	disconnect(store);
 	r = bytes_read(*module ? json_text_at(store->settings, "pin_file")
 			       : folder_path(path, store->folder, "pin"),
@@ -183,10 +185,10 @@ static json_t *path_absolute(const char *path)
 
 static json_t *settings_make(const struct keystore_options *options)
 {
-	cleanup_json json_t *settings =
-		json_pack("{si ss ss ss}", "format", KEYSTORE_FORMAT, "environment",
-			  environment_name(options->test), "token", options->token ?: EMBEDDED_LABEL,
-			  "wrapping_key", options->wrapping_key ?: "gpuguard-wrap");
+	cleanup_json json_t *settings = json_pack(
+		"{si ss ss ss}", "format", KEYSTORE_FORMAT, "environment",
+		environment_name(options->test), "token", options->token ?: EMBEDDED_LABEL,
+		"wrapping_key", options->wrapping_key ?: "gpuguard-wrap");
 
 	if (options->module &&
 	    (json_object_set_new(settings, "module",
@@ -214,7 +216,8 @@ static int store_fill(struct keystore *store, const struct keystore_options *opt
 	    (!options->module && (r = token_embed(store, error)) < 0) ||
 	    (r = keystore_connect(store, options->module, error)) < 0 ||
 	    (r = hsm_wrap(store->hsm, "probe", probe, wrapped, error)) < 0 ||
-	    (r = certificate_create(store->folder, options->names, options->name_count, error)) < 0 ||
+	    (r = certificate_create(store->folder, options->names, options->name_count, error)) <
+		    0 ||
 	    (r = folder_make(folder_path(path, store->folder, "keys"), error)) < 0 ||
 	    (r = keystore_audit(store, "store.init", "done", NULL, error)) < 0 ||
 	    (r = text_save(store->folder, "store.json", settings, error)) < 0)

@@ -45,7 +45,7 @@ int keystore_unwrap(struct keystore *store, const json_t *record, uint32_t versi
 		    struct error *error);
 
 /*
- * The changes. Each is on the disk when it returns, and in the audit log before that. The id is one
+ * The changes. Each is in the audit log, and then on the disk, when it returns. The id is one
  * from key_id_parse(). A NULL secret is a random one, and a NULL policy denies.
  */
 int keystore_add(struct keystore *store, const char *id, const uint8_t *secret,

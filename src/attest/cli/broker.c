@@ -71,7 +71,8 @@ static int run_add(const struct arguments *arguments, struct keystore *store, st
 	return 0;
 }
 
-static int run_policy(const struct arguments *arguments, struct keystore *store, struct error *error)
+static int run_policy(const struct arguments *arguments, struct keystore *store,
+		      struct error *error)
 {
 	const char *file = arguments->given['p'];
 	cleanup_json json_t *record = NULL;
@@ -85,13 +86,15 @@ static int run_policy(const struct arguments *arguments, struct keystore *store,
 	if ((r = record_load(store->folder, arguments->id, &record, error)) < 0)
 		return r;
 	if (!*json_text_at(record, "policy"))
-		return error_set(error, -ENOENT, "key %s has no policy, so it is released to nobody",
+		return error_set(error, -ENOENT,
+				 "key %s has no policy, so it is released to nobody",
 				 arguments->id);
 	fputs(json_text_at(record, "policy"), stdout);
 	return 0;
 }
 
-static int run_rotate(const struct arguments *arguments, struct keystore *store, struct error *error)
+static int run_rotate(const struct arguments *arguments, struct keystore *store,
+		      struct error *error)
 {
 	const char *file = arguments->given['k'];
 	cleanup_key struct key key = {};
@@ -104,7 +107,8 @@ static int run_rotate(const struct arguments *arguments, struct keystore *store,
 	return 0;
 }
 
-static int run_revoke(const struct arguments *arguments, struct keystore *store, struct error *error)
+static int run_revoke(const struct arguments *arguments, struct keystore *store,
+		      struct error *error)
 {
 	int r = keystore_revoke(store, arguments->id, arguments->version, error);
 
@@ -173,8 +177,8 @@ static int run_list(const struct arguments *arguments, struct keystore *store, s
 			width = json_string_length(item);
 	}
 	if (arguments->given['j']) {
-		all = json_pack("{ss sO}", "environment", store->test ? "test" : "production", "keys",
-				keys);
+		all = json_pack("{ss sO}", "environment", store->test ? "test" : "production",
+				"keys", keys);
 		json_dumpf(all, stdout, JSON_INDENT(2));
 		putchar('\n');
 	} else {
@@ -234,7 +238,8 @@ static int action_run(const struct action *action, int argc, char **argv)
 		if (flag == '?')
 			return EXIT_USAGE;
 		if (flag == 'n' && arguments.name_count == CERTIFICATE_NAMES_MAX)
-			return cli_usage_error("broker", "more than %d names", CERTIFICATE_NAMES_MAX);
+			return cli_usage_error("broker", "more than %d names",
+					       CERTIFICATE_NAMES_MAX);
 		if (flag == 'n')
 			arguments.names[arguments.name_count++] = optarg;
 		arguments.given[flag] = optarg ?: "";

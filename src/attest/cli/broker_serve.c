@@ -50,7 +50,8 @@ static int number_parse(const char *text, size_t min, size_t max, size_t *ret, s
 
 	*ret = strtoul(text, &end, 10);
 	if (!isdigit((unsigned char)*text) || *end || *ret < min || *ret > max)
-		return error_set(error, -EINVAL, "\"%s\" is not a number from %zu to %zu", text, min, max);
+		return error_set(error, -EINVAL, "\"%s\" is not a number from %zu to %zu", text,
+				 min, max);
 	return 0;
 }
 
@@ -78,8 +79,8 @@ static int listen_parse(char *text, struct broker_options *options, struct error
 	}
 	options->address = strcmp(text, "localhost") == 0 ? "127.0.0.1" : text;
 	if (!net_url_is_address(options->address))
-		return error_set(error, -EINVAL, "\"%s\" is not an IP address, such as 0.0.0.0 or [::]",
-				 text);
+		return error_set(error, -EINVAL,
+				 "\"%s\" is not an IP address, such as 0.0.0.0 or [::]", text);
 	return 0;
 }
 
@@ -146,8 +147,8 @@ int cli_broker_serve(int argc, char **argv)
 		if (flag < FLAG_STORE && options.extension->option(flag, optarg, &error) < 0)
 			return cli_usage_error("broker", "%s", error.text);
 		if (flag >= FLAG_STORE && flag_take(flag, optarg, &options, &error) < 0)
-			return cli_usage_error("broker", "--%s: %s", own_flags[flag - FLAG_STORE].name,
-					       error.text);
+			return cli_usage_error("broker", "--%s: %s",
+					       own_flags[flag - FLAG_STORE].name, error.text);
 	}
 	if (optind < argc)
 		return cli_usage_error("broker", "unexpected argument %s", argv[optind]);

@@ -88,12 +88,12 @@ int jwk_decode_point(const json_t *jwk, EVP_PKEY **ret, struct error *error)
 	memcpy(point + 1 + x.len, y.data, y.len);
 
 	/* The import checks the curve's equation, which is enough where the cofactor is 1. */
-	key = key_from("EC", (OSSL_PARAM[]){ OSSL_PARAM_construct_utf8_string(
-						     OSSL_PKEY_PARAM_GROUP_NAME,
-						     (char *)curve->group, 0),
-					     OSSL_PARAM_construct_octet_string(
-						     OSSL_PKEY_PARAM_PUB_KEY, point, 1 + 2 * x.len),
-					     OSSL_PARAM_END });
+	key = key_from("EC",
+		       (OSSL_PARAM[]){ OSSL_PARAM_construct_utf8_string(OSSL_PKEY_PARAM_GROUP_NAME,
+									(char *)curve->group, 0),
+				       OSSL_PARAM_construct_octet_string(OSSL_PKEY_PARAM_PUB_KEY,
+									 point, 1 + 2 * x.len),
+				       OSSL_PARAM_END });
 	if (!key)
 		return error_set(error, -EINVAL, "the key's point is not on %s", curve->name);
 	*ret = key;
