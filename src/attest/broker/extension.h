@@ -25,7 +25,7 @@ struct broker_extension {
 };
 
 /* attest/fleet defines it. */
-extern const struct broker_extension fleet_extension __attribute__((weak));
+extern const struct broker_extension fleet_extension;
 
 struct event_base *broker_events(struct broker *broker);
 

@@ -138,8 +138,8 @@ int cli_broker_serve(int argc, char **argv)
 	struct error error;
 
 	memcpy(flags, own_flags, sizeof(own_flags));
-	for (const struct option *more = options.extension ? options.extension->options : NULL;
-	     more && more->name && count < OPTIONS_MAX; more++)
+	for (const struct option *more = options.extension->options;
+	     more->name && count < OPTIONS_MAX; more++)
 		flags[count++] = *more;
 	for (int flag; (flag = cli_next_option(argc, argv, flags)) != -1;) {
 		if (flag == '?')
