@@ -29,7 +29,7 @@ step() {
 }
 
 unseal() { sim_run gpuguard-attest unseal --broker "$url" --ca store/ca.crt "$@"; }
-cheat() { sim_run /usr/bin/python3 -B "$client" default/key/model --broker "$url" --ca store/ca.crt --tee tdx --trick "$1"; }
+cheat() { sim_run /usr/bin/python3 -B "$client" default/key/model --broker "$url" --ca store/ca.crt --program gpuguard-attest --tee tdx --trick "$1"; }
 
 chapter 'A SIMULATED TDX machine with one GPU, whose evidence is signed by a test PKI'
 SIM_GUARD=$(gpuguard digest guard.yaml) || exit

@@ -25,9 +25,9 @@ static const struct cli_command commands[] = {
 	  "       " COLLECT_BROKER_SYNOPSIS " " COLLECT_SYNOPSIS,
 	  "Attest, fetch the key, and decrypt into memory" },
 	{ "node", cli_node,
-	  "--broker URL [--interval TIME] [--token-file FILE] [--flag FILE] [--once]\n"
+	  "--broker URL [--interval TIME] [--token-file FILE | --plain-host] [--flag FILE] [--once]\n"
 	  "       " COLLECT_BROKER_SYNOPSIS " " COLLECT_SYNOPSIS,
-	  "Keep attesting this Kubernetes node to the broker" },
+	  "Keep attesting this node to the broker" },
 	{ "broker", cli_broker, BROKER_SYNOPSIS,
 	  "Keep keys, and release them to machines that attest" },
 };

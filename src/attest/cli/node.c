@@ -54,14 +54,16 @@ static int ask(struct agent *agent, json_t **ret, struct error *error)
 	cleanup_bytes struct bytes token = {};
 	cleanup_json json_t *body = NULL;
 	struct error refusal;
+	const char *text;
 	int attested, r;
 
-	if ((r = bytes_read(agent->token_file, FLEET_TOKEN_MAX, &token, error)) < 0)
+	if (agent->token_file &&
+	    (r = bytes_read(agent->token_file, FLEET_TOKEN_MAX, &token, error)) < 0)
 		return r;
-	body = json_pack("{ss% sb}", "token", token.data,
-			 strcspn((const char *)token.data, " \r\n"), "admitted",
+	text = (const char *)token.data ?: "";
+	body = json_pack("{ss% sb}", "token", text, strcspn(text, " \r\n"), "admitted",
 			 access(agent->flag, F_OK) == 0);
-	if (!*json_text_at(body, "token"))
+	if (agent->token_file && !*json_text_at(body, "token"))
 		return error_set(error, -EINVAL, "%s does not hold a token", agent->token_file);
 
 	/* Refused evidence goes on too: that is how the broker learns which node has failed. */
@@ -164,6 +166,7 @@ int cli_node(int argc, char **argv)
 		COLLECT_BROKER_OPTIONS,
 		{ "interval", required_argument, NULL, 'i' },
 		{ "token-file", required_argument, NULL, 't' },
+		{ "plain-host", no_argument, NULL, 'p' },
 		{ "flag", required_argument, NULL, 'f' },
 		{ "once", no_argument, NULL, 'o' },
 		{},
@@ -185,6 +188,9 @@ int cli_node(int argc, char **argv)
 			break;
 		case 't':
 			agent.token_file = optarg;
+			break;
+		case 'p':
+			agent.token_file = NULL;
 			break;
 		case 'f':
 			agent.flag = optarg;

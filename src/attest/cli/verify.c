@@ -70,6 +70,18 @@ static int request_parse(int argc, char **argv, struct request *request)
 					       argv[optind]);
 }
 
+/* Acceptance must not read as if the whole policy were met. */
+static void scope_note(const struct kind *kind, const struct reference *reference,
+		       struct appraisal *appraisal)
+{
+	if (kind->verify != nvidia_verify && reference->nvidia.present)
+		appraisal_note(appraisal, "policy.scope",
+			       "the policy's nvidia section was not applied");
+	if (kind->verify == nvidia_verify && (reference->snp.present || reference->tdx.present))
+		appraisal_note(appraisal, "policy.scope",
+			       "what the policy says of the CPU and the guard was not applied");
+}
+
 /* A failure to read is a rejection too, so that --json always prints an answer. */
 static void judge(const struct request *request, struct verify_context context,
 		  struct appraisal *appraisal)
@@ -84,6 +96,8 @@ static void judge(const struct request *request, struct verify_context context,
 	}
 	context.reference = reference;
 	appraisal_start(appraisal, &context);
+	if (reference)
+		scope_note(request->kind, reference, appraisal);
 	if (request->store && collateral_check(request->store, &error) < 0)
 		appraisal_reject(appraisal, "collateral.store", "%s", error.text);
 	else if (evidence_load(&evidence, request->folder, &error) < 0)

@@ -58,13 +58,9 @@ static int log_read(int fd, const char *path, struct evidence *cpu, struct error
 	struct stat status;
 	ssize_t len;
 
-	while (flock(fd, LOCK_SH | LOCK_NB) < 0) {
-		if (errno != EWOULDBLOCK)
-			return error_set(error, -errno, "cannot lock %s: %m", path);
-		if (!deadline_nap(deadline))
-			return error_set(error, -ETIMEDOUT, "%s has been locked for %d s", path,
-					 LOG_LOCK_S);
-	}
+	/* Any reader could keep the lock. Without it, a reload can only make the replay fail. */
+	while (flock(fd, LOCK_SH | LOCK_NB) < 0 && errno == EWOULDBLOCK && deadline_nap(deadline))
+		continue;
 	if (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode))
 		return error_set(error, -EINVAL, "%s is not a regular file", path);
 	if (status.st_size > EVIDENCE_FILE_SIZE_MAX)

@@ -4,6 +4,11 @@
 #include <string.h>
 #include <sys/stat.h>
 
+/* In the order in which they are preferred. */
+static const char *const endings[] = { ".bin",  ".der", ".pem", ".crt", ".cer",
+				       ".crl",  ".dat", ".hex", ".b64", ".base64",
+				       ".json", ".txt", ".xml", ".log", "" };
+
 static struct evidence_file *file_find(const struct evidence *evidence, const char *name)
 {
 	for (size_t i = 0; i < evidence->count; i++)
@@ -43,6 +48,39 @@ struct bytes evidence_get(const struct evidence *evidence, const char *name)
 	return file ? file->bytes : (struct bytes){};
 }
 
+bool evidence_has_stem(const char *name, const char *stem)
+{
+	for (size_t i = 0; strncmp(name, stem, strlen(stem)) == 0 && i < ARRAY_SIZE(endings); i++)
+		if (strcmp(name + strlen(stem), endings[i]) == 0)
+			return true;
+	return false;
+}
+
+const struct evidence_file *evidence_find(const struct evidence *evidence, const char *stem,
+					  size_t *skip)
+{
+	char name[PATH_MAX];
+
+	for (size_t i = 0; i < ARRAY_SIZE(endings); i++) {
+		const struct evidence_file *file;
+
+		snprintf(name, sizeof(name), "%s%s", stem, endings[i]);
+		file = file_find(evidence, name);
+		if (file && *skip == 0)
+			return file;
+		*skip -= file != NULL;
+	}
+	return NULL;
+}
+
+/* Such as a firmware image beside the report. An OCSP answer may have any ending. */
+static bool is_unrelated(const char *path)
+{
+	const char *name = strrchr(path, '/') + 1;
+
+	return strncmp(name, "ocsp", 4) != 0 && !evidence_has_stem(strrchr(name, '.') ?: "", "");
+}
+
 static int folder_load(struct evidence *evidence, const char *folder, size_t root_len,
 		       struct error *error);
 
@@ -55,10 +93,11 @@ static int entry_load(struct evidence *evidence, const char *path, size_t root_l
 	int r;
 
 	if (stat(path, &status) < 0)
-		return error_set(error, -errno, "cannot read %s: %m", path);
+		return is_unrelated(path) ? 0
+					  : error_set(error, -errno, "cannot read %s: %m", path);
 	if (S_ISDIR(status.st_mode) && !strchr(name, '/'))
 		return folder_load(evidence, path, root_len, error);
-	if (!S_ISREG(status.st_mode))
+	if (!S_ISREG(status.st_mode) || is_unrelated(path))
 		return 0;
 	r = bytes_read(path, EVIDENCE_FILE_SIZE_MAX, &bytes, error);
 	if (r < 0)

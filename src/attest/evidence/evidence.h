@@ -24,7 +24,17 @@ int evidence_add(struct evidence *evidence, const char *name, const void *data, 
 /* With NULL data if there is no such file. */
 struct bytes evidence_get(const struct evidence *evidence, const char *name);
 
-/* Reads a folder and its subfolders, one deep, in the order of their names. Skips hidden files. */
+/* Whether the name is the stem with one of the endings that people give such files, or with none.
+ */
+bool evidence_has_stem(const char *name, const char *stem);
+
+/* Of the files with that stem, the one after *skip others. NULL, and *skip less those seen, if
+ * none. */
+const struct evidence_file *evidence_find(const struct evidence *evidence, const char *stem,
+					  size_t *skip);
+
+/* Reads a folder and its subfolders, one deep, in the order of their names. Skips hidden files, and
+ * those with another ending. */
 int evidence_load(struct evidence *evidence, const char *folder, struct error *error);
 int evidence_save(const struct evidence *evidence, const char *folder, struct error *error);
 

@@ -74,9 +74,11 @@ static void judge(const struct visit *visit, const struct review *review)
 	}
 
 	node = roster_find(&fleet->roster, review->uid);
-	if (report.accepted && (!node || node->gate != FLEET_OPEN))
+	if (!fleet->plain_hosts && report.accepted && (!node || node->gate != FLEET_OPEN))
 		pass_hurry(fleet);
-	if ((admitted = roster_report(&fleet->roster, &report, fleet_now())) < 0) {
+	admitted = fleet->plain_hosts ? report.accepted
+				      : roster_report(&fleet->roster, &report, fleet_now());
+	if (admitted < 0) {
 		error_set(&error, admitted,
 			  "cannot keep track of another node (the limit is %d): %m",
 			  FLEET_NODES_MAX);
@@ -112,7 +114,9 @@ void admit_handle(void *context, struct broker_request *request, const json_t *b
 	const char *token = json_text_at(body, "token");
 	struct visit *kept;
 
-	if (!*token || strlen(token) > FLEET_TOKEN_MAX) {
+	if (visit.fleet->plain_hosts) {
+		judge(&visit, &(struct review){ "this host", "" });
+	} else if (!*token || strlen(token) > FLEET_TOKEN_MAX) {
 		refuse(&visit, 400, "InvalidRequest",
 		       "\"token\" must be a string of 1 to 16384 bytes");
 	} else if (!(kept = malloc(sizeof(*kept)))) {

@@ -16,6 +16,7 @@ enum {
 	NODE_SELECTOR,
 	KUBECONFIG,
 	TAINT,
+	PLAIN_HOSTS,
 	LAPSE,
 	GRACE,
 	MAX_TAINTED
@@ -27,6 +28,7 @@ static const struct option options[] = {
 	{ "node-selector", required_argument, NULL, NODE_SELECTOR },
 	{ "kubeconfig", required_argument, NULL, KUBECONFIG },
 	{ "taint", no_argument, NULL, TAINT },
+	{ "plain-hosts", no_argument, NULL, PLAIN_HOSTS },
 	{ "lapse", required_argument, NULL, LAPSE },
 	{ "grace", required_argument, NULL, GRACE },
 	{ "max-tainted", required_argument, NULL, MAX_TAINTED },
@@ -92,6 +94,9 @@ static int option_take(int val, const char *value, struct error *error)
 	case TAINT:
 		fleet.taints = true;
 		return 0;
+	case PLAIN_HOSTS:
+		fleet.plain_hosts = true;
+		return 0;
 	case LAPSE:
 		return time_parse(value, 1, &fleet.roster.rules.lapse, error);
 	case GRACE:
@@ -120,11 +125,15 @@ static int start(struct broker *broker, struct error *error)
 		return given ? error_set(error, -EINVAL, "--%s needs --node-policy", given) : 0;
 	if (fleet.selector && !fleet.taints)
 		return error_set(error, -EINVAL, "--node-selector needs --taint");
+	if (fleet.plain_hosts && (fleet.taints || fleet.kubeconfig))
+		return error_set(error, -EINVAL,
+				 "--plain-hosts goes with neither --taint nor --kubeconfig");
 	fleet.broker = broker;
-	if ((r = admit_policy_load(&fleet, error)) >= 0 &&
-	    (r = kube_new(broker_events(broker), &kube, &fleet.kube, error)) >= 0 &&
-	    (r = pass_start(&fleet, error)) >= 0 &&
-	    (r = broker_route(broker, FLEET_ROUTE, admit_handle, &fleet)) < 0)
+	r = admit_policy_load(&fleet, error);
+	if (r >= 0 && !fleet.plain_hosts &&
+	    (r = kube_new(broker_events(broker), &kube, &fleet.kube, error)) >= 0)
+		r = pass_start(&fleet, error);
+	if (r >= 0 && (r = broker_route(broker, FLEET_ROUTE, admit_handle, &fleet)) < 0)
 		error_set(error, r, "cannot serve " FLEET_ROUTE ": %m");
 	if (r < 0)
 		stop();

@@ -12,6 +12,7 @@ struct fleet {
 	const char *policy_path, *kubeconfig, *selector;
 	char user[384]; /* the agents' service account, as a TokenReview names it */
 	bool taints;
+	bool plain_hosts; /* no Kubernetes: the hosts have no names, and each gets its verdict */
 
 	struct broker *broker;
 	struct kube *kube;

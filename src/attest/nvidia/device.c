@@ -28,6 +28,18 @@ const char *device_mode_name(enum device_mode mode)
 	return names[mode];
 }
 
+/* The device's report or certificates, under any usual ending. */
+static struct bytes own_stem(const struct device *device, const struct evidence *evidence,
+			     const char *stem)
+{
+	const struct evidence_file *file;
+	char path[sizeof(device->folder) + 32];
+
+	snprintf(path, sizeof(path), "%s%s%s", device->folder, *device->folder ? "/" : "", stem);
+	file = evidence_find(evidence, path, &(size_t){ 0 });
+	return file ? file->bytes : (struct bytes){};
+}
+
 static struct bytes own_file(const struct device *device, const struct evidence *evidence,
 			     const char *name)
 {
@@ -131,7 +143,7 @@ static enum device_mode mode_of(const struct device *device)
 
 static bool report_read(struct device *device, const struct evidence *evidence)
 {
-	const struct bytes file = own_file(device, evidence, "report.bin");
+	const struct bytes file = own_stem(device, evidence, "report");
 	struct appraisal *appraisal = &device->appraisal;
 	struct error error;
 
@@ -149,7 +161,7 @@ static bool report_read(struct device *device, const struct evidence *evidence)
 static bool chain_read(struct device *device, const struct evidence *evidence,
 		       const struct verify_context *context)
 {
-	const struct bytes file = own_file(device, evidence, "certs.pem");
+	const struct bytes file = own_stem(device, evidence, "certs");
 	struct appraisal *appraisal = &device->appraisal;
 	cleanup_x509_list x509_list *pool = NULL;
 	struct x509_text name;
@@ -230,7 +242,7 @@ static int folder_add(struct devices *devices, const char *file, struct error *e
 	const char *slash = strchr(file, '/'), *base = slash ? slash + 1 : file;
 	char folder[sizeof(devices->list->folder)];
 
-	if (strcmp(base, "report.bin") != 0 && strcmp(base, "certs.pem") != 0)
+	if (!evidence_has_stem(base, "report") && !evidence_has_stem(base, "certs"))
 		return 0;
 	snprintf(folder, sizeof(folder), "%.*s", slash ? (int)(slash - file) : 0, file);
 	for (size_t i = 0; i < devices->count; i++)

@@ -73,8 +73,9 @@ static void nonce_check(struct device *device, const struct evidence *evidence,
 
 	nonce_expect(device, context->nonce, "the challenge");
 	nonce_expect(device, verify_reference(context)->nonce, "the policy's nonce");
-	if (file.data && bytes_decode((const char *)file.data, file.len, ENCODING_HEX, &listed) < 0)
-		appraisal_reject(&device->appraisal, "nvidia.nonce", "nonce.hex is not hex");
+	if (file.data && (x509_unwrap(file, &listed) < 0 || listed.len != device->report.nonce.len))
+		appraisal_reject(&device->appraisal, "nvidia.nonce",
+				 "nonce.hex is not 32 bytes in hex");
 	nonce_expect(device, listed, "the nonce in nonce.hex");
 }
 
@@ -184,6 +185,10 @@ void nvidia_verify(const struct evidence *evidence, const struct verify_context 
 	devices_merge(&devices, appraisal);
 	count_check(&devices, false, policy->gpus, appraisal);
 	count_check(&devices, true, policy->switches, appraisal);
+	if (policy->present && policy->gpus < 0 && policy->switches < 0 &&
+	    !json_integer_value(json_object_get(appraisal->claims, "gpus")))
+		appraisal_reject(appraisal, "nvidia.count",
+				 "the policy is about GPUs, and there is no authentic one");
 	if (appraisal->authentic)
 		topology_check(&devices, context, appraisal);
 	/* A broker's TLS would take what is left here for errors of its own. */

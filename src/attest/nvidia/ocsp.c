@@ -37,7 +37,7 @@ int ocsp_read(struct bytes file, OCSP_BASICRESP **ret, struct error *error)
 	if (file.len > ANSWER_SIZE_MAX)
 		return error_set(error, -EFBIG, "it is larger than the limit of %d bytes",
 				 ANSWER_SIZE_MAX);
-	if (x509_unwrap(file, &der) < 0 || !(at = der.data) ||
+	if (x509_unwrap_der(file, &der) < 0 || !(at = der.data) ||
 	    !(response = d2i_OCSP_RESPONSE(NULL, &at, (long)der.len)))
 		return error_set(error, -EINVAL, "it is not an OCSP answer");
 	answer = OCSP_response_get1_basic(response);

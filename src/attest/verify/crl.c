@@ -60,16 +60,18 @@ bool crl_check(const struct crl_query *query, const struct evidence *evidence,
 	       const struct verify_context *context, struct appraisal *appraisal)
 {
 	struct error error, lack;
-	bool current = false;
+	bool current = false, stored = false;
 
 	error_set(&lack, 0, "%s.der is missing, so revocation by \"%s\" was not checked",
 		  query->stems[0], x509_common_name(query->issuer).text);
-	for (int stored = 0; stored < 2; stored++) {
+	for (size_t seen = 0; !stored; seen++) {
 		cleanup_source struct source source = {};
 		cleanup_x509_crl X509_CRL *crl = NULL;
-		int r = stored ? source_from_store(context, query->stored, &source, &error)
-			       : source_from_evidence(evidence, query->stems, &source, &error);
+		int r = source_from_evidence_after(evidence, query->stems, seen, &source, &error);
 
+		stored = r == 0;
+		if (stored)
+			r = source_from_store(context, query->stored, &source, &error);
 		if (r < 0)
 			return appraisal_reject(appraisal, query->check, "%s", error.text);
 		if (r == 0)

@@ -2,30 +2,31 @@
 
 #include <string.h>
 
-static const char *const endings[] = { ".bin", ".der", ".pem", ".json",   ".crt", ".cer", ".crl",
-				       ".dat", ".hex", ".b64", ".base64", ".txt", "" };
-
 void source_done(struct source *source)
 {
 	bytes_free(&source->bytes);
 }
 
+int source_from_evidence_after(const struct evidence *evidence, const char *const *stems,
+			       size_t skip, struct source *ret, struct error *error)
+{
+	for (; *stems; stems++) {
+		const struct evidence_file *file = evidence_find(evidence, *stems, &skip);
+
+		if (!file)
+			continue;
+		snprintf(ret->name, sizeof(ret->name), "%s", file->name);
+		return x509_unwrap(file->bytes, &ret->bytes) < 0
+			       ? error_set(error, -ENOMEM, "%s: %m", ret->name)
+			       : 1;
+	}
+	return 0;
+}
+
 int source_from_evidence(const struct evidence *evidence, const char *const *stems,
 			 struct source *ret, struct error *error)
 {
-	for (; *stems; stems++)
-		for (size_t i = 0; i < ARRAY_SIZE(endings); i++) {
-			struct bytes bytes;
-
-			snprintf(ret->name, sizeof(ret->name), "%s%s", *stems, endings[i]);
-			bytes = evidence_get(evidence, ret->name);
-			if (!bytes.data)
-				continue;
-			if (x509_unwrap(bytes, &ret->bytes) < 0)
-				return error_set(error, -ENOMEM, "%s: %m", ret->name);
-			return 1;
-		}
-	return 0;
+	return source_from_evidence_after(evidence, stems, 0, ret, error);
 }
 
 int source_from_store(const struct verify_context *context, struct collateral_name name,

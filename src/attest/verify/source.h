@@ -19,6 +19,8 @@ void source_done(struct source *source);
 /* Each returns 1, 0 if there is no such file, or a negative errno with the error set. */
 int source_from_evidence(const struct evidence *evidence, const char *const *stems,
 			 struct source *ret, struct error *error);
+int source_from_evidence_after(const struct evidence *evidence, const char *const *stems,
+			       size_t skip, struct source *ret, struct error *error);
 int source_from_store(const struct verify_context *context, struct collateral_name name,
 		      struct source *ret, struct error *error);
 /* The evidence's file, or else the store's. */

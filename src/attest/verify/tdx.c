@@ -159,16 +159,15 @@ static void reference_check(const struct tdx_body *body, const struct tdx_pck *p
 			 x509_hex(pck->fmspc, sizeof(pck->fmspc)).text);
 }
 
-/* The firmware's log ends where the guard's begins, if that one leads on to the quote's RTMR3. */
-static bool guard_log_continues(const struct evidence *evidence, const uint8_t *from,
-				const uint8_t *to)
+/* The guard's log may have been started again, so only a policy's guard.history ties down its
+ * start. */
+static bool guard_log_continues(const struct evidence *evidence, const uint8_t *to)
 {
 	CLEANUP(guard_log_done) struct guard_log log = {};
 	struct error error;
 
 	return guard_log_read(evidence_get(evidence, GUARD_LOG_FILE), &log, &error) == 0 &&
-	       log.pcr == GUARD_LOG_RTMR3 && memcmp(log.start, from, RTMR_SIZE) == 0 &&
-	       memcmp(log.value, to, RTMR_SIZE) == 0;
+	       log.pcr == GUARD_LOG_RTMR3 && memcmp(log.value, to, RTMR_SIZE) == 0;
 }
 
 static void eventlog_check(const struct tdx_body *body, const struct evidence *evidence,
@@ -177,7 +176,7 @@ static void eventlog_check(const struct tdx_body *body, const struct evidence *e
 	cleanup_source struct source source = {};
 	struct eventlog log;
 	struct error error;
-	int r = source_from_evidence(evidence, STEMS("ccel"), &source, &error);
+	int r = source_from_evidence(evidence, STEMS("ccel", "CCEL", "ccel_data"), &source, &error);
 
 	if (r == 0)
 		return;
@@ -188,7 +187,7 @@ static void eventlog_check(const struct tdx_body *body, const struct evidence *e
 	appraisal_claim(appraisal, "eventlog_extends", json_integer((json_int_t)log.extends));
 	for (size_t i = 0; i < RTMR_COUNT; i++)
 		if (memcmp(log.rtmr[i], body->rtmr[i], RTMR_SIZE) != 0 &&
-		    !(i == 3 && guard_log_continues(evidence, log.rtmr[i], body->rtmr[i])))
+		    !(i == 3 && guard_log_continues(evidence, body->rtmr[i])))
 			appraisal_reject(appraisal, "tdx.eventlog",
 					 "replaying %s gives %s, but the quote's RTMR%zu is %s",
 					 source.name, x509_hex(log.rtmr[i], RTMR_SIZE).text, i,

@@ -20,6 +20,8 @@ DEFINE_CLEANUP(X509_CRL *, X509_CRL_free)
 
 /* Hex or base64 text decoded, or else a copy of the bytes. Allocates, with a NUL after them. */
 int x509_unwrap(struct bytes input, struct bytes *ret);
+/* The same, or the first PEM block. */
+int x509_unwrap_der(struct bytes input, struct bytes *ret);
 
 /*
  * Appends to *list, which may start as NULL, leaving out repeats. Takes PEM (also URL-encoded, or

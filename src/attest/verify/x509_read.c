@@ -101,6 +101,14 @@ static int pem_next(struct bytes *text, struct bytes *ret, struct error *error)
 	return 1;
 }
 
+int x509_unwrap_der(struct bytes input, struct bytes *ret)
+{
+	struct bytes text = input;
+	int r = pem_next(&text, ret, &(struct error){});
+
+	return r ? (r < 0 ? r : 0) : x509_unwrap(input, ret);
+}
+
 static bool is_padding(struct bytes bytes)
 {
 	for (size_t i = 0; i < bytes.len; i++)
