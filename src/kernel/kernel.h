@@ -101,7 +101,7 @@ uint64_t kernel_excess_get(const struct kernel *kernel, const struct boundary *b
 
 /* Gives the container the tenant that the live policy has for this name. NULL when it has gone. */
 void kernel_assign(struct kernel *kernel, const struct policy *policy, const char *id,
-		   const char *name);
+		   const char *name) __attribute__((nonnull(3)));
 
 /* The ids of the running containers, as the keys of an object. */
 json_t *kernel_containers(const struct kernel *kernel);
