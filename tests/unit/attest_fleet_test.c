@@ -396,9 +396,27 @@ static void only_the_agents_token_names_a_node(void **state __attribute__((unuse
 	assert_int_equal(reviewed(true, REVIEW_AUDIENCE, "agent", "../pods"), -EACCES);
 }
 
+static void a_dead_node_takes_no_place_under_the_cap(void **state)
+{
+	const struct fleet_rules rules = { .lapse = LAPSE, .cap = 1 };
+	struct fleet_node nodes[] = { { .pooled = true, .gate = FLEET_CLOSED },
+				      { .pooled = true, .verdict = FLEET_REJECTED },
+				      { .pooled = true, .unreachable = true } };
+	enum fleet_action actions[ARRAY_SIZE(nodes)];
+
+	(void)state;
+	fleet_decide(&rules, nodes, ARRAY_SIZE(nodes), (struct fleet_time){ 1, 1 }, actions);
+	assert_int_equal(actions[1], FLEET_HOLD);
+	nodes[0].unreachable = true;
+	fleet_decide(&rules, nodes, ARRAY_SIZE(nodes), (struct fleet_time){ 1, 1 }, actions);
+	assert_int_equal(actions[1], FLEET_CLOSE);
+	assert_int_equal(actions[2], FLEET_LEAVE);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_dead_node_takes_no_place_under_the_cap),
 		cmocka_unit_test_teardown(any_history_is_safe_and_settles, world_end),
 		cmocka_unit_test_teardown(the_grace_period_is_exact, world_end),
 		cmocka_unit_test_teardown(an_outage_closes_nothing, world_end),

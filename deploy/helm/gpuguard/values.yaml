@@ -85,6 +85,7 @@ attestation:
     grace: 10m
     maxTainted: 10%
     refreshCollateral: true # hourly, from the vendors, for the folders in /data/evidence
+    auditMaxSize: 128MiB # five such files stay on the volume. The pod's log has the records too
     storage: {size: 1Gi, className: "", existingClaim: ""}
     initArgs: [] # for `broker init`, such as another PKCS#11 token
     extraArgs: []

@@ -99,6 +99,22 @@ int audit_write(const char *store, const json_t *record, struct error *error)
 	return explain(line ? line_append(store, line, grant) : -ENOMEM, store, error);
 }
 
+void audit_rotate(const char *store, uint64_t size_max)
+{
+	char from[PATH_MAX], to[PATH_MAX];
+	struct stat status;
+
+	if (!size_max || stat(folder_path(from, store, "audit.log"), &status) < 0 ||
+	    (uint64_t)status.st_size < size_max)
+		return;
+	for (int i = AUDIT_KEPT; i > 0; i--) {
+		snprintf(to, sizeof(to), "%s/audit.log.%d", store, i);
+		snprintf(from, sizeof(from), i > 1 ? "%s/audit.log.%d" : "%s/audit.log", store,
+			 i - 1);
+		rename(from, to);
+	}
+}
+
 int audit_check(const char *store, struct error *error)
 {
 	off_t size;

@@ -18,5 +18,9 @@ json_t *audit_record(const char *event, const char *decision, json_t *details);
  */
 int audit_write(const char *store, const json_t *record, struct error *error);
 
+/* Past this size, makes the log audit.log.1, and that audit.log.2, up to AUDIT_KEPT. */
+#define AUDIT_KEPT 4
+void audit_rotate(const char *store, uint64_t size_max);
+
 /* Whether a grant could be recorded now. */
 int audit_check(const char *store, struct error *error);

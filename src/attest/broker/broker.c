@@ -7,6 +7,7 @@
 #include "attest/broker/audit.h"
 #include "attest/broker/folder.h"
 #include "attest/broker/server.h"
+#include "attest/collateral/store.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/notes.h"
@@ -160,6 +161,7 @@ static void on_tick(int fd, short what, void *context)
 		log_line("%s; the last certificate stays in use", error.text);
 	else if (r > 0)
 		log_line("now using the new %s", broker->identity.certificate);
+	audit_rotate(broker->options.store, broker->options.audit_max);
 	listener_tick(broker, now);
 	sessions_expire(&broker->sessions, now);
 	if (++broker->ticks % TICKS_PER_REPORT == 0)
@@ -214,6 +216,9 @@ static int broker_prepare(struct broker *broker, struct error *error)
 		return r;
 	if (options->collateral && access(options->collateral, X_OK) < 0)
 		return error_set(error, -errno, "cannot read %s: %m", options->collateral);
+	/* A new volume is an empty store until `collateral` has run. */
+	if (options->collateral && (r = collateral_create(options->collateral, error)) < 0)
+		return r;
 	broker->identity.certificate =
 		identity_path(options->certificate, options->store, "tls.crt");
 	broker->identity.key = identity_path(options->key, options->store, "tls.key");

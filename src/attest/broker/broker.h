@@ -12,6 +12,7 @@ struct broker_options {
 	double challenge_s, session_s; /* to answer a challenge, and then to fetch keys */
 	double request_s;              /* to send a request and take its answer */
 	size_t rate;                   /* requests a second, from one address */
+	uint64_t audit_max;            /* 0: the log is not rotated */
 	size_t body_max, sessions_max, connections_max;
 	bool print_audit;
 	const struct broker_extension *extension; /* optional */

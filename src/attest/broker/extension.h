@@ -30,7 +30,7 @@ extern const struct broker_extension fleet_extension;
 struct event_base *broker_events(struct broker *broker);
 
 /*
- * Called only for a POST in a live session that has sent evidence for its challenge, whatever the
+ * Called only for one POST of a live session that has sent evidence for its challenge, whatever the
  * verdict on that, and within the limits on size and rate. body is a JSON object. The handler must
  * call broker_reply() or broker_refuse() once, now or later; until then the request and the body
  * stay valid, even if the client leaves or the session expires.

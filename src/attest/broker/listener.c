@@ -29,6 +29,7 @@ struct connection {
 	char address[INET6_ADDRSTRLEN];
 	int fd;
 	int64_t deadline;
+	bool has_asked; /* so that its end may be that of an idle client, and no refusal */
 	TAILQ_ENTRY(connection) link;
 };
 
@@ -47,7 +48,7 @@ static void connection_cut(struct connection *connection)
 {
 	if (!connection->peer)
 		return;
-	connection->peer->refused++;
+	connection->peer->refused += !connection->has_asked;
 	connection_forget(connection);
 	shutdown(connection->fd, SHUT_RDWR);
 }
@@ -204,6 +205,7 @@ static void on_request(struct evhttp_request *http, void *broker)
 		return;
 	}
 	*request = (struct broker_request){ .broker = broker, .http = http };
+	connection->has_asked = true;
 	request_serve(connection, request);
 }
 

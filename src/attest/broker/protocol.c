@@ -121,7 +121,11 @@ static void post_serve(struct broker_request *request, const char *path)
 	} else if (session->state != SESSION_ATTESTED && session->state != SESSION_REJECTED) {
 		request_deny(request, event, NULL, 401, "UnAuthenticatedCookie",
 			     "the session has sent no evidence");
+	} else if (session->has_visited) {
+		request_deny(request, event, NULL, 401, "InvalidRequest",
+			     "the session has made its one request here");
 	} else {
+		session->has_visited = true;
 		route->handler(route->context, request, request->body);
 	}
 }

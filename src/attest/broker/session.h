@@ -19,6 +19,7 @@ struct session {
 	char id[SESSION_ID_SIZE]; /* a hash of the cookie, so the log and the token can name it */
 	char tee[4], nonce[45];
 	enum session_state state;
+	bool has_visited; /* an extension's route; each visit costs an appraisal */
 	int64_t expires;
 	struct wire_attestation attestation;
 	EVP_PKEY *key;

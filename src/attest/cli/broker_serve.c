@@ -6,6 +6,7 @@
 #include "attest/cli/broker.h"
 #include "base/duration.h"
 #include "net/url.h"
+#include "policy/value.h"
 
 #define OPTIONS_MAX 64
 #define TIME_MIN_S 0.1
@@ -19,6 +20,7 @@ enum {
 	FLAG_TLS_CERT,
 	FLAG_TLS_KEY,
 	FLAG_PRINT_AUDIT,
+	FLAG_AUDIT_MAX_SIZE,
 	FLAG_CHALLENGE_TTL,
 	FLAG_SESSION_TTL,
 	FLAG_REQUEST_TIMEOUT,
@@ -35,6 +37,7 @@ static const struct option own_flags[] = {
 	{ "tls-cert", required_argument, NULL, FLAG_TLS_CERT },
 	{ "tls-key", required_argument, NULL, FLAG_TLS_KEY },
 	{ "print-audit", no_argument, NULL, FLAG_PRINT_AUDIT },
+	{ "audit-max-size", required_argument, NULL, FLAG_AUDIT_MAX_SIZE },
 	{ "challenge-ttl", required_argument, NULL, FLAG_CHALLENGE_TTL },
 	{ "session-ttl", required_argument, NULL, FLAG_SESSION_TTL },
 	{ "request-timeout", required_argument, NULL, FLAG_REQUEST_TIMEOUT },
@@ -112,6 +115,11 @@ static int flag_take(int flag, char *value, struct broker_options *options, stru
 		return time_parse(value, &options->request_s, error);
 	case FLAG_RATE:
 		return number_parse(value, 1, 1000000, &options->rate, error);
+	case FLAG_AUDIT_MAX_SIZE:
+		if (value_parse_size(value, &options->audit_max) < 0 || options->audit_max < 1024)
+			return error_set(error, -EINVAL, "\"%s\" is not a size of 1KiB or more",
+					 value);
+		return 0;
 	case FLAG_MAX_BODY:
 		return number_parse(value, 1024, 16 << 20, &options->body_max, error);
 	case FLAG_MAX_SESSIONS:

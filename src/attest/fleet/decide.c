@@ -19,7 +19,7 @@ static enum fleet_action wish(const struct fleet_rules *rules, const struct flee
 		return node->verdict == FLEET_ACCEPTED && now.real - node->heard.real < rules->lapse
 			       ? FLEET_LIFT
 			       : FLEET_LEAVE;
-	if (now.watched < node->good_until + rules->grace)
+	if (node->unreachable || now.watched < node->good_until + rules->grace)
 		return FLEET_LEAVE;
 	/*
 	 * Outside the pool, only an answer to the agent closes a node, and only the agents' reports
@@ -48,6 +48,8 @@ static void group_close(const struct fleet_rules *rules, const struct fleet_node
 	size_t size = 0, closed = 0;
 
 	for (size_t i = 0; i < count; i++) {
+		if (nodes[i].unreachable)
+			continue;
 		size += nodes[i].pooled == pooled && nodes[i].gate != FLEET_STARTING;
 		closed += nodes[i].pooled == pooled && nodes[i].gate == FLEET_CLOSED;
 	}

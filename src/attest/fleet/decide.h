@@ -34,7 +34,8 @@ enum fleet_verdict {
 
 struct fleet_node {
 	char uid[FLEET_UID_SIZE], name[FLEET_NAME_SIZE];
-	bool pooled; /* its gate is the taint; otherwise only its agent's flag */
+	bool pooled;      /* its gate is the taint; otherwise only its agent's flag */
+	bool unreachable; /* it gets no pods anyway, so it takes no place under the cap */
 	enum fleet_gate gate;
 	enum fleet_verdict verdict; /* the latest */
 	struct fleet_time heard;    /* of that verdict */

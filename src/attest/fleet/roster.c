@@ -112,7 +112,7 @@ static void others_prune(struct roster *roster, const json_t *pool)
 			if (node->pooled && node->gate != FLEET_OPEN)
 				node->gate =
 					node->verdict == FLEET_ACCEPTED ? FLEET_OPEN : FLEET_CLOSED;
-			node->pooled = false;
+			node->pooled = node->unreachable = false;
 		}
 		roster->nodes[kept++] = *node;
 	}
@@ -138,6 +138,7 @@ int roster_observe(struct roster *roster, const json_t *pool, double now)
 			node->good_until = watched;
 		node->pooled = true;
 		node->gate = taint_gate(summary);
+		node->unreachable = taint_is_unreachable(summary);
 	}
 	return 0;
 }

@@ -48,6 +48,17 @@ enum fleet_gate taint_gate(const json_t *summary)
 	return FLEET_OPEN;
 }
 
+bool taint_is_unreachable(const json_t *summary)
+{
+	const json_t *taint;
+	size_t i;
+
+	json_array_foreach(json_object_get(summary, "taints"), i, taint)
+		if (strcmp(json_text_at(taint, "key"), "node.kubernetes.io/unreachable") == 0)
+			return true;
+	return false;
+}
+
 /* Takes the value. */
 static int step_add(json_t *patch, const char *op, const char *path, json_t *value)
 {

@@ -19,6 +19,7 @@ bool taint_is_node_name(const char *name);
 json_t *taint_summary(const json_t *node);
 
 enum fleet_gate taint_gate(const json_t *summary);
+bool taint_is_unreachable(const json_t *summary);
 
 /*
  * A JSON patch that adds the taint with this value, or lifts it for NULL. It touches no other

@@ -113,6 +113,7 @@ spec:
             - --tls-cert=/etc/gpuguard-attest/tls.crt
             - --tls-key=/etc/gpuguard-attest/tls.key
             - --print-audit
+            - --audit-max-size={{ .auditMaxSize }}
             {{- if .nodePolicy }}
             - --node-policy=/etc/gpuguard-attest/nodes.yaml
             - --node-account={{ $.Release.Namespace }}/{{ include "gpuguard.name" $ | trunc 50 }}-attest-node
@@ -132,6 +133,9 @@ spec:
           resources: {{ toJson .resources }}
           volumeMounts:
             - {name: data, mountPath: /data}
+            # So that the kubelet makes these folders.
+            - {name: data, subPath: evidence, mountPath: /data/evidence}
+            - {name: data, subPath: collateral, mountPath: /data/collateral}
             - {name: config, mountPath: /etc/gpuguard-attest, readOnly: true}
             {{- with .extraVolumeMounts }}{{ toYaml . | nindent 12 }}{{ end }}
         {{- if .refreshCollateral }}
