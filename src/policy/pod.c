@@ -68,7 +68,7 @@ static const char *gpu_gain(const struct policy_tenant *tenant, const struct pol
 	if (other->needs_attestation && !tenant->needs_attestation)
 		return "a GPU on a node that has not attested";
 	if (tenant->gpu_assignment < other->gpu_assignment)
-		return "more GPUs";
+		return "more GPUs than \"devices: assigned\" gives";
 	for (size_t i = 0; other->gpu_devices_limited && i < ARRAY_SIZE(other->gpu_devices); i++)
 		if (!tenant->gpu_devices_limited ||
 		    (tenant->gpu_devices[i] & ~other->gpu_devices[i]))
