@@ -2,6 +2,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -87,4 +88,12 @@ char *text_escape(const char *bytes, size_t len)
 char *text_neutralise(const char *bytes, size_t len)
 {
 	return escape(bytes, len, false);
+}
+
+char *text_hex(const void *bytes, size_t len, char *text)
+{
+	*text = '\0';
+	for (size_t i = 0; i < len; i++)
+		snprintf(text + 2 * i, 3, "%02x", ((const unsigned char *)bytes)[i]);
+	return text;
 }

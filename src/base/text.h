@@ -12,3 +12,6 @@ char *text_escape(const char *bytes, size_t len);
 
 /* The same for text that should be escaped already: a backslash stays as it is. */
 char *text_neutralise(const char *bytes, size_t len);
+
+/* In lower case, into text, which holds 2 * len + 1 bytes. Returns text. */
+char *text_hex(const void *bytes, size_t len, char *text);

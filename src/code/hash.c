@@ -3,6 +3,8 @@
 #include <openssl/evp.h>
 #include <sys/param.h>
 
+#include "base/text.h"
+
 DEFINE_CLEANUP(EVP_MD_CTX *, EVP_MD_CTX_free)
 
 int hash_source(const struct source *source, char text[static CODE_HASH_TEXT], struct error *error)
@@ -21,8 +23,7 @@ int hash_source(const struct source *source, char text[static CODE_HASH_TEXT], s
 	}
 	if (!good || !EVP_DigestFinal_ex(context, digest, NULL))
 		return error_set(error, -ENOTSUP, "OpenSSL cannot compute SHA-256");
-	for (size_t i = 0; i < sizeof(digest); i++)
-		snprintf(text + 2 * i, 3, "%02x", digest[i]);
+	text_hex(digest, sizeof(digest), text);
 	return 0;
 }
 

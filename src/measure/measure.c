@@ -11,18 +11,12 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/text.h"
 #include "measure/register.h"
 
 #define HEADER "gpuguard-log 1 "
 #define LOG_SIZE_MAX (512 << 10)
 #define LOCK_WAIT_S 10
-
-static const char *hex(const uint8_t *bytes, size_t size, char *text)
-{
-	for (size_t i = 0; i < size; i++)
-		sprintf(text + 2 * i, "%02x", bytes[i]);
-	return text;
-}
 
 void measure_digest(const void *object, size_t size, const char *policy_digest, bool enforce_hooks,
 		    char ret[static GUARD_DIGEST_TEXT])
@@ -32,10 +26,10 @@ void measure_digest(const void *object, size_t size, const char *policy_digest, 
 
 	EVP_Digest(object, size, digest, NULL, EVP_sha256(), NULL);
 	snprintf(text, sizeof(text), "gpuguard 1\nbpf %s\npolicy %s\n%s",
-		 hex(digest, sizeof(digest), ret), policy_digest,
+		 text_hex(digest, sizeof(digest), ret), policy_digest,
 		 enforce_hooks ? "enforce-hooks\n" : "");
 	EVP_Digest(text, strlen(text), digest, NULL, EVP_sha256(), NULL);
-	hex(digest, sizeof(digest), ret);
+	text_hex(digest, sizeof(digest), ret);
 }
 
 bool measure_target_is_valid(const char *target)
@@ -92,7 +86,7 @@ static int log_extend(FILE *log, const char *target, const char *event, struct e
 
 	proven = log_proven(log, to, value, now);
 	if (ftruncate(fd, proven) < 0 ||
-	    (!proven && dprintf(fd, HEADER "%s %s\n", target, hex(now, to.size, value)) < 0) ||
+	    (!proven && dprintf(fd, HEADER "%s %s\n", target, text_hex(now, to.size, value)) < 0) ||
 	    dprintf(fd, "%s\n", event) < 0)
 		return error_set(error, -errno, "cannot write " MEASURE_LOG ": %m");
 	EVP_Digest(event, strlen(event), digest, NULL, to.hash, NULL);
@@ -126,7 +120,7 @@ static int launch_match(const char *digest, struct error *error)
 
 	if (r < 0)
 		return r;
-	hex(launched, sizeof(launched), text);
+	text_hex(launched, sizeof(launched), text);
 	if (strncmp(text, digest, padding - text) == 0 && !padding[strspn(padding, "0")])
 		return 0;
 	return error_set(error, -EKEYREJECTED,

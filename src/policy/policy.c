@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "abi/container.h"
+#include "base/text.h"
 #include "policy/path.h"
 #include "policy/schema.h"
 
@@ -16,8 +17,7 @@ static void digest_set(struct policy *policy, const char *text, size_t len)
 	unsigned char digest[SHA256_DIGEST_LENGTH];
 
 	SHA256((const unsigned char *)text, len, digest);
-	for (size_t i = 0; i < sizeof(digest); i++)
-		snprintf(policy->digest + 2 * i, 3, "%02x", digest[i]);
+	text_hex(digest, sizeof(digest), policy->digest);
 }
 
 int policy_parse(const char *name, const char *text, size_t len, struct policy **ret,

@@ -5,6 +5,8 @@
 #include <search.h>
 #include <string.h>
 
+#include "base/text.h"
+
 #define RANDOM_SIZE 32
 
 static int id_compare(const void *a, const void *b)
@@ -17,8 +19,7 @@ static void id_of(const char *cookie, size_t len, char ret[static SESSION_ID_SIZ
 	uint8_t digest[SHA256_DIGEST_LENGTH];
 
 	SHA256((const uint8_t *)cookie, len, digest);
-	for (size_t i = 0; i < SESSION_ID_SIZE / 2; i++)
-		snprintf(ret + 2 * i, 3, "%02x", digest[i]);
+	text_hex(digest, SESSION_ID_SIZE / 2, ret);
 }
 
 static bool random_text(char *text, size_t size, enum encoding encoding)

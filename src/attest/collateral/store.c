@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 
 #include "attest/evidence/evidence.h"
+#include "base/text.h"
 
 #define VERSION_LINE "gpuguard-collateral 1\n"
 #define SERIAL_SIZE_MAX 32
@@ -21,8 +22,7 @@ static struct hex hex_of(const uint8_t *data, size_t len)
 {
 	struct hex hex = {};
 
-	for (size_t i = 0; i < len; i++)
-		snprintf(hex.text + 2 * i, 3, "%02x", data[i]);
+	text_hex(data, len, hex.text);
 	return hex;
 }
 

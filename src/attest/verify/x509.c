@@ -4,6 +4,8 @@
 #include <openssl/err.h>
 #include <string.h>
 
+#include "base/text.h"
+
 DEFINE_CLEANUP(X509_STORE *, X509_STORE_free)
 DEFINE_CLEANUP(X509_STORE_CTX *, X509_STORE_CTX_free)
 DEFINE_CLEANUP(ECDSA_SIG *, ECDSA_SIG_free)
@@ -191,9 +193,9 @@ struct x509_text x509_common_name(const X509 *cert)
 struct x509_text x509_hex(const void *data, size_t len)
 {
 	struct x509_text hex = {};
+	const size_t most = (sizeof(hex.text) - 1) / 2;
 
-	for (size_t i = 0; i < len && 2 * i + 2 < sizeof(hex.text); i++)
-		snprintf(hex.text + 2 * i, 3, "%02x", ((const uint8_t *)data)[i]);
+	text_hex(data, len < most ? len : most, hex.text);
 	return hex;
 }
 
