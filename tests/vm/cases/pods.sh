@@ -12,7 +12,7 @@ container=$(printf 'c%.0s' {1..64})
 pod() { echo "kubepods/burstable/pod$(uid "$1")/${2-$container}"; }
 grant() {
 	echo "{\"Data\":{\"PodDeviceEntries\":[{\"PodUID\":\"$(uid 1)\",\"ResourceName\":\"nvidia.com/gpu\",
-		\"DeviceIDs\":{\"0\":[\"GPU-00000000-0000-4000-8000-00000000000$1::2\"]}}]}}" >/tmp/checkpoint
+		\"DeviceIDs\":{\"0\":[\"${2-}GPU-00000000-0000-4000-8000-00000000000$1${3-}::2\"]}}]}}" >/tmp/checkpoint
 	mv /tmp/checkpoint /var/lib/kubelet/device-plugins/kubelet_internal_checkpoint
 }
 mkdir -p /var/lib/gpuguard /var/lib/kubelet/device-plugins
@@ -52,6 +52,22 @@ in_pod 'and no other' EPERM team gpu.device denied nvidia0 "$(pod 1)" try open /
 in_pod 'one with no allocation opens none' EPERM team gpu.device denied nvidia1 "$(pod 2)" try open /dev/nvidia1
 grant 0
 check 'a new allocation is followed' eventually as "$(pod 1)" try open /dev/nvidia0
+
+# The simulated driver has no MIG: its table is a file here, and an open that the guard lets by ends in the driver.
+mkdir -p /tmp/driver/nvidia{,-caps}
+cp -r /proc/driver/nvidia/gpus /tmp/driver/nvidia/
+printf '%s\n' 'gpu0/gi1/access 12' 'gpu0/gi1/ci1/access 14' 'gpu0/gi2/access 21' >/tmp/driver/nvidia-caps/mig-minors
+mount --bind /tmp/driver /proc/driver
+read -r major _ < <(grep ' nvidia-caps$' /proc/devices)
+for minor in 14 21; do mknod /dev/cap$minor c "$major" $minor; done
+unguarded=$(outcome "$(pod 3)" try open /dev/cap21)
+check "an infrastructure pod is not refused a MIG instance's node" test "$unguarded" != EPERM
+in_pod 'a pod that was not given the instance is' EPERM team gpu.device denied gpu_open "$(pod 1)" try open /dev/cap14
+grant 0 MIG- /1/1
+has_instance() { [[ $(outcome "$(pod 1)" try open /dev/cap14) == "$unguarded" ]]; }
+check 'until the kubelet gives it' eventually has_instance
+in_pod 'and then no other instance' EPERM team gpu.device denied gpu_open "$(pod 1)" try open /dev/cap21
+umount /proc/driver
 
 gpuguard off >/dev/null
 rm -r /var/lib/gpuguard /var/lib/kubelet
